@@ -1,0 +1,106 @@
+"""The driver: takes batches of replicas through a schedule on any loop, in legs short enough to interrupt."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .control import Control
+from .engines import Batch, Dynamics, Loop
+from .network import Network
+from .schedule import Course
+
+LEG_SECONDS = 0.03
+LONGEST_LEG = 2**18  # steps
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Updates [start, stop) of a run, on one loop. A descent instead sweeps at T = 0 until nothing flips."""
+
+    loop: Loop
+    start: int
+    stop: float  # a descent may have no bound
+    descent: bool = False
+
+
+def stages(dynamics: Dynamics, course: Course, loop_for: Callable[[Dynamics], Loop]) -> list[Stage]:
+    """The course, on 32-bit fields for as long as it is warm enough and at full precision from then on."""
+    network = dynamics.network
+    if dynamics.watched or not network.coldest_narrow:
+        parts = [(dynamics, 0, course.updates)]
+    else:
+        turn = course.first_colder(network.coldest_narrow)
+        parts = [(replace(dynamics, network=network.narrow), 0, turn), (dynamics, turn, course.updates)]
+    return [Stage(loop_for(part), start, stop) for part, start, stop in parts if stop > start]
+
+
+@dataclass
+class Journey:
+    """One batch on its way through the stages."""
+
+    network: Network
+    course: Course
+    control: Control
+    spins: np.ndarray
+    keys: np.ndarray
+    trace: np.ndarray | None = None  # receives E after every `trace_every` updates and after the last
+    trace_every: int = 1
+    share: float = 0.0  # of the whole run's progress
+    best_spins: np.ndarray | None = field(default=None, init=False)
+
+    def travel(self, stages: list[Stage]) -> bool:
+        """Go as far as the control allows, leave the states in `spins`, and tell whether that was the end."""
+        for index, stage in enumerate(stages):
+            if self.control.stopped():
+                return False
+            if index == 0 or stage.loop is not stages[index - 1].loop:
+                batch = stage.loop.start(self.spins, self.keys)
+            finished = self._descend(batch, stage) if stage.descent else self._follow(batch, stage)
+            if not finished or index == len(stages) - 1 or stage.loop is not stages[index + 1].loop:
+                self.spins = batch.spins()
+            if stage.loop.dynamics.keep_best:
+                self.best_spins = batch.best_spins()
+            if not finished:
+                return False
+        return True
+
+    def _follow(self, batch: Batch, stage: Stage) -> bool:
+        step, dynamics = stage.loop.step, stage.loop.dynamics
+        network, update, stop = dynamics.network, stage.start, int(stage.stop)
+        steps = max(1, int(2**22 / (len(self.spins) * step * (2 + network.degree / 8 + network.rank))))
+        if dynamics.trace_updates:
+            base = self.network.coupled_energy(self.spins)[:, None]
+        while update < stop:
+            if self.control.stopped():
+                return False
+            began, end = time.perf_counter(), min(stop, update + min(steps, LONGEST_LEG) * step)
+            if self.trace is not None and not dynamics.trace_updates:
+                end = min(end, (update // self.trace_every + 1) * self.trace_every)
+            temperatures, holds = self.course.phases(update, end, step)
+            energies = batch.advance(np.repeat(network.thresholds(temperatures), holds), update // step)
+            if self.trace is not None and energies is not None:
+                self.trace[:, update:end] = base + network.energy(energies)
+            elif self.trace is not None and (end % self.trace_every == 0 or end == self.course.updates):
+                energies = self.network.energy_of_bits(batch.bits())
+                self.trace[:, (end - 1) // self.trace_every] = energies[: len(self.trace)]
+            self.control.progress += self.share * (end - update) / self.course.updates
+            speedup = min(8, LEG_SECONDS / max(time.perf_counter() - began, 1e-9))
+            update, steps = end, math.ceil((end - update) // step * speedup)
+        return True
+
+    def _descend(self, batch: Batch, stage: Stage) -> bool:
+        sweep = len(stage.loop.dynamics.sites)
+        zeros, update = np.zeros(sweep // stage.loop.step, np.float32), stage.start
+        before = batch.bits().copy()
+        while update < stage.stop:
+            if self.control.stopped():
+                return False
+            batch.advance(zeros, 0)
+            after, update = batch.bits(), update + sweep
+            if np.array_equal(before, after):
+                break
+            before[:] = after
+        return True

@@ -1,0 +1,82 @@
+"""What the driver asks of every loop, in either engine."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..fixed_point import FixedPoint
+from ..native.bits import pack
+from ..streams import replica_keys
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """What a loop runs. A sweep is as many updates as there are `sites`."""
+
+    network: FixedPoint
+    sites: np.ndarray  # uint32: the spins that may change, in visiting order
+    softness: np.float32  # the rule
+    random_order: bool = False
+    within_sweeps: bool = False  # the temperature may change, or the run end, inside a sweep
+    keep_best: bool = False
+    trace_updates: bool = False
+
+    @property
+    def clamped(self) -> np.ndarray:
+        """The spins that never change."""
+        return np.flatnonzero(np.bincount(self.sites, minlength=self.network.size) == 0)
+
+    @property
+    def watched(self) -> bool:
+        """Whether the energy is needed after every update."""
+        return self.keep_best or self.trace_updates
+
+    @property
+    def whole_sweeps(self) -> bool:
+        """Whether loops that take a sweep at a time can run this."""
+        return not (self.random_order or self.within_sweeps or self.watched)
+
+
+class Batch(ABC):
+    """Some replicas under way in a loop."""
+
+    @abstractmethod
+    def advance(self, thresholds: np.ndarray, first: int) -> np.ndarray | None:
+        """Take one step at each threshold, beginning with step number `first` of the run.
+
+        How a run is cut into calls never changes its course. With `trace_updates`, return for each replica
+        and update the low-rank energy plus the change in the other terms since the start, in units.
+        """
+
+    @abstractmethod
+    def spins(self) -> np.ndarray:
+        """The present states: int8 ±1, a row for each replica."""
+
+    def bits(self) -> np.ndarray:
+        """The present states, packed. The next `advance` may overwrite them."""
+        return pack(self.spins())
+
+    def best_spins(self) -> np.ndarray:
+        """With `keep_best`, the state of lowest energy that each replica has visited."""
+        raise TypeError(f"{type(self).__module__} does not keep best states")
+
+
+class Loop(ABC):
+    """One way to run `Dynamics`. A replica's course depends on its key, never on its batch."""
+
+    name: str
+    dynamics: Dynamics
+    grain: int  # batches begin at multiples of this many replicas
+    most: int  # and hold at most this many
+    step: int  # updates in a step: a sweep, or 1
+
+    @abstractmethod
+    def start(self, spins: np.ndarray, keys: np.ndarray) -> Batch:
+        """A batch with these initial states and these keys from `streams.replica_keys`."""
+
+    def prepare(self, replicas: int) -> None:
+        """Compile for batches of up to `replicas`, so that timings can leave compilation out."""
+        batch = self.start(np.ones((1, self.dynamics.network.size), np.int8), replica_keys(0, 0, 1))
+        batch.advance(np.empty(0, np.float32), 0)
+        batch.spins()

@@ -1,0 +1,160 @@
+"""A network in integers, the form in which both engines run it.
+
+Integer fields never drift, a zero field is exactly zero, and the scale of the weights drops out. Weights
+that are multiples of one number are divided by it and lose nothing. Others are rounded: coarsely enough
+for 32-bit fields where the temperature drowns the rounding, and to 52 bits otherwise.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from . import checks
+from .network import Network
+
+_NARROW_REACH = 2**30
+_WIDE_REACH = 2**52  # sums stay exact in float64 too
+_NOISE_OVER_ROUNDING = 1000
+
+
+@dataclass(frozen=True)
+class FixedPoint:
+    """The field at spin i is bias[i] + Σ_j couplings[i, j] s_j + Σ_k strengths[k] f_ik (f_k · s - f_ik s_i).
+
+    A spin's *stability* is its sign times its field, and flipping it costs ΔE = 2 * stability units.
+    """
+
+    couplings: sparse.csr_array  # symmetric, int64
+    bias: np.ndarray  # int64
+    factors: np.ndarray  # f, int64, r x n
+    strengths: np.ndarray  # float64
+    scale: float  # one unit is scale / resolution of energy; their quotient alone could underflow
+    resolution: float = 1.0
+
+    @classmethod
+    def of(cls, network: Network) -> "FixedPoint":
+        """The network at full precision."""
+        linear, pairs, divisor, _ = network.terms.over_spins()
+        couplings, bias = -(pairs + pairs.T).tocsr(), -linear
+        factors, strengths = _integer_factors(network)
+        if not couplings.nnz and not bias.any():
+            # This scale puts stabilities in the middle of float32's range, whatever the factors' size.
+            sizes = [_power_of_two_below(np.abs(factor).max()) for factor in factors]
+            scale = np.abs(strengths * sizes).max(initial=0) or 1.0
+            return cls(couplings.astype(np.int64), bias.astype(np.int64), factors, strengths / scale, float(scale))
+        if bias.dtype.kind == "i":
+            scale = int(np.gcd.reduce(np.concatenate([pairs.data, bias])))
+            couplings.data //= scale
+            return cls(couplings, bias // scale, factors, strengths / scale * divisor, scale / divisor)
+        largest = float(max(np.abs(pairs.data).max(initial=0), np.abs(bias).max()))
+        couplings.data /= largest
+        real = cls(couplings, bias / largest, factors, strengths / largest * divisor, largest / divisor)
+        finest = min(_WIDE_REACH / real.reach, 2**61 / real.reaches.sum())
+        return real._rounded(_common_denominator(real) or _power_of_two_below(finest))
+
+    @property
+    def size(self) -> int:
+        """The number of spins."""
+        return len(self.bias)
+
+    @property
+    def rank(self) -> int:
+        """The number of low-rank factors."""
+        return len(self.strengths)
+
+    @property
+    def degree(self) -> float:
+        """The mean number of couplings at a spin."""
+        return self.couplings.nnz / self.size
+
+    @property
+    def all_down(self) -> np.ndarray:
+        """The fields, without their low-rank part, when every spin is -1."""
+        return self.bias - self.couplings.sum(axis=1)
+
+    @cached_property
+    def reaches(self) -> np.ndarray:
+        """For each spin, the largest field that its couplings and bias can give."""
+        return abs(self.couplings).sum(axis=1) + np.abs(self.bias)
+
+    @cached_property
+    def reach(self) -> int:
+        """The largest of `reaches`."""
+        return self.reaches.max(initial=0).item()
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The narrowest type that holds every field."""
+        return np.promote_types(np.min_scalar_type(-self.reach - 1), np.int16)
+
+    @cached_property
+    def narrow(self) -> "FixedPoint":
+        """The network rounded to 32-bit fields, if it needs more."""
+        return self._rounded(_power_of_two_below(_NARROW_REACH / self.reach)) if self.dtype == np.int64 else self
+
+    @property
+    def coldest_narrow(self) -> float:
+        """The temperature down to which `narrow` gives the same dynamics, to a part in a thousand."""
+        if self.dtype != np.int64:
+            return 0.0
+        terms = np.diff(self.couplings.indptr).max() + 1
+        rounding = math.sqrt(terms / 3) / _power_of_two_below(_NARROW_REACH / self.reach)  # of ΔE, r.m.s.
+        return float(self.energy(_NOISE_OVER_ROUNDING * rounding))
+
+    def overlaps(self, spins: np.ndarray) -> np.ndarray:
+        """f_k · s for each state and factor."""
+        return np.einsum("ri,ki->rk", spins, self.factors, order="C")
+
+    def energy(self, units: np.ndarray | float) -> np.ndarray:
+        """Units as energy."""
+        return np.divide(units, self.resolution) * self.scale
+
+    def thresholds(self, temperatures: np.ndarray) -> np.ndarray:
+        """Temperatures as float32 θ, such that a spin flips when its stability is below θ * noise."""
+        with np.errstate(over="ignore"):
+            units = np.clip(temperatures / self.scale * (self.resolution / 2), 1e-30, 1e30)
+        return np.where(temperatures > 0, units, 0).astype(np.float32)
+
+    def _rounded(self, multiplier: float) -> "FixedPoint":
+        old = self.couplings
+        weights, bias = (np.rint(values * multiplier).astype(np.int64) for values in (old.data, self.bias))
+        return replace(
+            self,
+            couplings=sparse.csr_array((weights, old.indices, old.indptr), shape=old.shape),
+            bias=bias,
+            strengths=self.strengths * multiplier,
+            resolution=self.resolution * multiplier,
+        )
+
+
+def _power_of_two_below(x: float) -> float:
+    return 2.0 ** (math.frexp(x)[1] - 1)
+
+
+def _common_denominator(real: FixedPoint) -> int | None:
+    """The least q that makes every coefficient a whole number, up to its rounding: 0.1 + 0.2 cancels 0.3."""
+    values = np.concatenate([real.couplings.data, real.bias])
+    slack = 8 * np.finfo(float).eps * np.concatenate([np.abs(real.couplings.data), real.reaches])
+    denominator = 1
+    while True:
+        error = np.abs(values * denominator - np.rint(values * denominator)) - slack * denominator
+        if error.max() <= 0:
+            return denominator
+        more = Fraction(values[error.argmax()] * denominator).limit_denominator(2**20).denominator
+        denominator *= more
+        if more == 1 or denominator > 2**20:
+            return None
+
+
+def _integer_factors(network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """int64 factors, whose overlaps with a state are exact, and the strengths that go with them."""
+    factors, strengths = network.factors.T, network.strengths
+    if factors.dtype.kind == "i":
+        divisors = np.gcd.reduce(factors, axis=1)
+        return np.ascontiguousarray(factors // divisors[:, None]), strengths * divisors * divisors
+    units = np.array([_power_of_two_below(checks.absolute_sum(factor)) / 2**60 for factor in factors])
+    return np.rint(factors / units[:, None]).astype(np.int64, order="C"), strengths * units * units

@@ -1,0 +1,97 @@
+"""One replica as a pure `init` and `step`, to use inside your own `jit`, `vmap` and `lax.scan`.
+
+>>> import jax, jaxspin as js
+>>> from jaxspin import functional
+>>> sampler = functional.sampler(js.Partition([4, 5, 6, 7, 8]), rule="glauber", order="random")
+>>> def run(key):
+...     temperatures = jax.numpy.geomspace(200, 1, 500)
+...     state, _ = jax.lax.scan(lambda s, T: (sampler.step(s, T), None), sampler.init(key), temperatures)
+...     return sampler.energy(state)
+>>> float(jax.jit(jax.vmap(run))(functional.keys(seed=1, replicas=100)).min())
+0.0
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from . import checks, rules, streams
+from .engines import Dynamics
+from .engines.jax import chain
+from .fixed_point import FixedPoint
+from .network import Network
+from .ordering import ORDERS, visiting_order
+from .problems import Problem, as_problem
+
+
+class State(NamedTuple):
+    """One replica."""
+
+    spins: jax.Array  # int8 ±1
+    overlaps: jax.Array  # with the network's low-rank factors
+    key: jax.Array
+    sweep: jax.Array  # with `position`, the number of the next update
+    position: jax.Array
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Sampler:
+    """A network with a rule and an order. It is a pytree, so it may be an argument of a jitted function."""
+
+    model: chain.Model
+    unit: Any  # the energy of one integer unit
+    constant: Any
+
+    def init(self, key: jax.Array, spins: Any = None) -> State:
+        """A replica with a key from `keys`, in the given ±1 state or a random one."""
+        key, size = jnp.asarray(key), len(self.model.bias)
+        values = streams.random_spins(key[:, None], size)[0] if spins is None else jnp.asarray(spins, jnp.int8)
+        if values.shape != (size,):
+            raise ValueError(f"spins must have shape ({size},), not {values.shape}")
+        return State(*chain.Spins.of(self.model, values), key, jnp.uint32(0), jnp.uint32(0))
+
+    def step(self, state: State, temperature: Any) -> State:
+        """The state after one single-spin update."""
+        site, noise = chain.draw(self.model, state.key, state.sweep, state.position)
+        limit = noise * jnp.asarray(temperature / self.unit / 2, jnp.float32)
+        spins, _, _ = chain.update(self.model, chain.Spins(state.spins, state.overlaps), site, limit)
+        last = state.position + 1 == len(self.model.sites)
+        return State(*spins, state.key, state.sweep + last, jnp.where(last, 0, state.position + 1))
+
+    def energy(self, state: State) -> jax.Array:
+        """E in floating point. The problem's own `value` is exact."""
+        model, real = self.model, self.model.strengths.dtype
+        fields = jax.vmap(lambda site: chain.coupled_field(model, state.spins, site))(model.sites)
+        coupled = (state.spins[model.sites] * (fields.astype(real) + model.bias[model.sites])).sum() / -2
+        return (coupled + chain.low_rank_energy(model, chain.Spins(state.spins, state.overlaps))) * self.unit + self.constant
+
+
+def sampler(problem: Problem | Network, rule: str = "glauber", order: str = "sequential") -> Sampler:
+    """The pure functions for a problem. Outside `jax.enable_x64`, its fields are rounded to 32 bits."""
+    network, rule, order = as_problem(problem).network, rules.named(rule), checks.choice(order, "order", ORDERS)
+    checks.whole(network.size, "the number of spins", 1)
+    fixed = FixedPoint.of(network)
+    if not jax.config.jax_enable_x64:  # type: ignore[attr-defined]
+        fixed = fixed.narrow
+        if any(checks.absolute_sum(factor) >= 2**31 for factor in fixed.factors) or not 1e-30 < fixed.energy(1) < 1e30:
+            raise ValueError("this problem needs 64-bit numbers: work inside `with jax.enable_x64(True):`")
+    sites = visiting_order(fixed.couplings, order, np.ones(network.size, bool))
+    model = chain.Model.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random"))
+    kind = _Descender if rule == "hopfield" else Sampler
+    return kind(model, jnp.asarray(fixed.energy(1)), jnp.asarray(network.terms.over_spins()[3] + network.constant))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _Descender(Sampler):
+    def step(self, state: State, temperature: Any = 0) -> State:
+        return super().step(state, 0.0)
+
+
+def keys(seed: int, replicas: int) -> jax.Array:
+    """A key for each replica: those that `anneal` uses for this seed."""
+    return jnp.asarray(streams.replica_keys(checks.whole(seed, "seed", 0), 0, checks.whole(replicas, "replicas", 1)).T)

@@ -1,0 +1,101 @@
+"""What every problem has."""
+
+import hashlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..inputs import Labels
+from ..native.bits import every_state
+from ..network import Network, as_spins, evaluate
+
+ENUMERATION_LIMIT = 24  # spins
+ROUNDING = 2.0**-50  # of the sum of the coefficients' magnitudes
+
+
+class Problem:
+    """A network, and the meaning of its states. As it stands, the value is the network's energy."""
+
+    quantity = "energy"  # what the value is called
+    maximize = False
+    binary = False  # states are 0/1, not ±1
+    mirrored = False  # a state and its opposite are the same solution
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    @property
+    def size(self) -> int:
+        """The number of spins."""
+        return self.network.size
+
+    @property
+    def labels(self) -> Labels:
+        """The label of each column of the states, or None if spins are known by their index."""
+        return self.network.labels
+
+    @property
+    def closing_network(self) -> Network:
+        """The network for the closing descent. Each of its local minima is a valid solution."""
+        return self.network
+
+    @property
+    def tolerance(self) -> float:
+        """How far real values may differ and still count as equal. Integers compare exactly."""
+        return ROUNDING * self.network.magnitude
+
+    def value(self, states: Any) -> Any:
+        """The value of one state, or of each row of many."""
+        return evaluate(self.values_of_bits, as_spins(states, self.size, "states", self.binary))
+
+    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        """The value in every lane of packed states."""
+        return self.network.energy_of_bits(bits)
+
+    def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        """Whether the state in each lane meets the problem's constraints."""
+        return np.ones(bits.shape[0] * bits.shape[2] * 64, bool)
+
+    def best_of(self, values: np.ndarray) -> int:
+        """The index of the first best value."""
+        return int(values.argmax() if self.maximize else values.argmin())
+
+    def baselines(self) -> dict[str, Any]:
+        """The values that other well-known methods reach."""
+        return {}
+
+    def optimum(self, found: Any = None) -> Any:
+        """The proven best value, or None where a proof would take long. A value `found` may serve as one."""
+        return self._enumerated if self.size <= ENUMERATION_LIMIT else None
+
+    @cached_property
+    def _enumerated(self) -> Any:
+        candidates = []
+        for bits in every_state(self.size):
+            if len(values := self.values_of_bits(bits)[self.valid_of_bits(bits)]):
+                candidates.append(values[self.best_of(values)].item())
+        return max(candidates) if self.maximize else min(candidates)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A SHA-256 hash of the problem's kind and numbers."""
+        network, terms = self.network, self.network.terms
+        digest = hashlib.sha256(repr((type(self).__name__, self.maximize, self.size, network.constant)).encode())
+        structure = terms.pairs.indptr.astype(np.int64), terms.pairs.indices.astype(np.int64)
+        for array in *structure, terms.pairs.data, terms.linear + 0, network.factors, network.strengths:
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.size} spins>"
+
+
+def as_problem(problem: Problem | Network) -> Problem:
+    """A problem as it is, or the problem of minimising a network's energy."""
+    if isinstance(problem, Network):
+        return Problem(problem)
+    if not isinstance(problem, Problem):
+        kinds = "Partition, MaxCut, Bisection, Ising, Qubo or Network"
+        raise TypeError(f"expected a problem, not {type(problem).__name__}: wrap the data in a {kinds}")
+    return problem

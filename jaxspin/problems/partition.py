@@ -1,0 +1,113 @@
+"""Number partitioning, with exact optima and the Karmarkar-Karp baseline."""
+
+import heapq
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import checks, inputs
+from ..network import Network
+from ..quadratic import Quadratic
+from .base import ROUNDING, Problem
+
+_BITSET_WORK = 2**32  # numbers times their total
+_HALVES_LIMIT = 40  # numbers
+
+
+class Partition(Problem):
+    """Split numbers into two sets whose sums are as close as possible. E is the square of the difference.
+
+    Integers stay exact up to a total of 2**62, and so do short decimals. Where the square of a real total
+    would leave the range of floats, E is taken in units of that total's square.
+
+    Args:
+        numbers: a sequence, or a dict from labels to numbers.
+
+    >>> int(Partition([4, 5, 6, 7, 8]).value([1, 1, 1, -1, -1]))
+    0
+    """
+
+    quantity = "difference"
+    mirrored = True
+
+    def __init__(self, numbers: Any) -> None:
+        labels = inputs.labels_of(None, "the numbers", numbers)
+        numbers = list(numbers) if isinstance(numbers, range | set) or hasattr(numbers, "__next__") else numbers
+        if not hasattr(numbers, "__len__"):
+            raise TypeError(f"the numbers must be a sequence or a dict, not {numbers!r}")
+        self.numbers = inputs.vector(numbers, "the numbers", labels, len(numbers))
+        total = checks.absolute_sum(self.numbers)
+        checks.within_limit(total, "the numbers")
+        self._integers, self._unit, exact = _as_integers(self.numbers, total)
+        self._sum = Quadratic.of(self._integers if exact else self.numbers, None, "spin", "the numbers")
+        scale = float(self._unit if not total or 1e-100 < total < 1e100 else self._unit / Fraction(total))
+        nothing = Quadratic.of(np.zeros(len(self.numbers), np.int64), None, "spin", "the numbers")
+        super().__init__(Network.from_terms(nothing, labels, self._integers[:, None], -2 * scale**2))
+
+    @property
+    def tolerance(self) -> float:
+        return ROUNDING * checks.absolute_sum(self.numbers)
+
+    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        differences = np.abs(self._sum(bits))
+        return differences / float(1 / self._unit) if self._sum.exact and self._unit != 1 else differences
+
+    def baselines(self) -> dict[str, Any]:
+        return {"Karmarkar-Karp": self.karmarkar_karp}
+
+    @cached_property
+    def karmarkar_karp(self) -> Any:
+        """The difference reached by replacing the two largest numbers with their difference, over and over."""
+        heap = sorted((-np.abs(self._integers)).tolist())
+        while len(heap) > 1:
+            heapq.heappush(heap, heapq.heappop(heap) - heapq.heappop(heap))
+        return self._in_own_units(-heap[0] if heap else 0)
+
+    def optimum(self, found: Any = None) -> Any:
+        divisor = int(np.gcd.reduce(self._integers)) or 1
+        parity = self._in_own_units(checks.absolute_sum(self._integers) // divisor % 2 * divisor)
+        return parity if found == parity or self.karmarkar_karp == parity else self._least_difference
+
+    @cached_property
+    def _least_difference(self) -> Any:
+        divisor = int(np.gcd.reduce(self._integers))
+        sizes = np.abs(self._integers) // divisor
+        total = checks.absolute_sum(sizes)
+        if self.size <= _HALVES_LIMIT:
+            left, right = _subset_sums(sizes[::2]), _subset_sums(sizes[1::2])
+            partner = np.searchsorted(right, total // 2 - left[::-1], "right") - 1
+            nearest = int((left[::-1] + right[partner])[partner >= 0].max())
+        elif self.size * total <= _BITSET_WORK:
+            reachable = 1
+            for size in sorted(sizes.tolist()):
+                reachable |= reachable << size
+            nearest = (reachable & ((2 << total // 2) - 1)).bit_length() - 1
+        else:
+            return None
+        return self._in_own_units((total - 2 * nearest) * divisor)
+
+    def _in_own_units(self, difference: int) -> Any:
+        return difference if self.numbers.dtype.kind == "i" else float(difference * self._unit)
+
+
+def _as_integers(numbers: np.ndarray, total: Any) -> tuple[np.ndarray, Fraction, bool]:
+    """(integers, their unit, whether they are exact). Other reals are rounded to 61 bits of their total."""
+    if numbers.dtype.kind == "i":
+        return numbers, Fraction(1), True
+    if 1e-7 < total < 2**48:
+        for places in range(1, int(math.log10(2**48 / total)) + 1):
+            integers = np.rint(numbers * 10.0**places)
+            if (integers / 10.0**places == numbers).all():
+                return integers.astype(np.int64), Fraction(1, 10**places), True
+    exponent = math.frexp(total)[1] - 61
+    return np.rint(np.ldexp(numbers, -exponent)).astype(np.int64), Fraction(2) ** exponent, False
+
+
+def _subset_sums(sizes: np.ndarray) -> np.ndarray:
+    sums = np.zeros(1, np.int64)
+    for size in sizes:
+        sums = np.concatenate([sums, sums + size])
+    return np.sort(sums)
