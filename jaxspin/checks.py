@@ -61,7 +61,9 @@ def number_array(values: Any, name: str) -> np.ndarray:
         within_limit(max(int(array.max(initial=0)), -int(array.min(initial=0))), name)
         return array.astype(np.int64)
     if array.dtype.kind != "f":
-        raise TypeError(f"{name} must hold real numbers, not {'text' if array.dtype.kind in 'US' else array.dtype}")
+        raise TypeError(
+            f"{name} must hold real numbers, not {'text' if array.dtype.kind in 'US' else array.dtype}"
+        )
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}")
     if absolute_sum(array) <= 2**53 and (array == np.rint(array)).all():
@@ -75,6 +77,7 @@ def absolute_sum(values: np.ndarray) -> Any:
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return float(sizes.sum(dtype=float))
+    sizes = sizes.astype(np.uint64)  # right even for a sum that wrapped around to -2**63
     return (int((sizes >> 31).sum()) << 31) + int((sizes & (2**31 - 1)).sum())
 
 
@@ -107,7 +110,10 @@ def _memory() -> float:
         return math.inf
     import resource
 
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), resource.getrlimit(resource.RLIMIT_AS)[0]]
+    limits = [
+        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        resource.getrlimit(resource.RLIMIT_AS)[0],
+    ]
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (text := container.read_text().strip()).isdigit():
         limits.append(int(text))

@@ -1,10 +1,13 @@
-"""Threads, the time limit, Ctrl-C and progress: how a run is shared out and how it ends early."""
+"""Threads, the time limit and Ctrl-C: how a run is shared out and how it ends early."""
 
 import math
 import os
+import signal
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,12 +19,10 @@ def usable_cores() -> int:
 
 
 class Control:
-    """Runs work on threads, while the calling thread stays free to hear Ctrl-C and to show progress."""
+    """Shares work among threads, and tells them when to stop."""
 
-    def __init__(
-        self, threads: int, time_limit: float | None = None, show: Callable[[float], None] | None = None
-    ) -> None:
-        self.threads, self.show = threads, show
+    def __init__(self, threads: int, time_limit: float | None = None) -> None:
+        self.threads = threads
         self.deadline = math.inf if time_limit is None else time.perf_counter() + time_limit
         self.reason: str | None = None
         self.progress = 0.0  # the share of the run that is done
@@ -32,29 +33,47 @@ class Control:
             self.reason = "time limit"
         return self.reason is not None
 
+    @contextmanager
+    def hearing_ctrl_c(self) -> Iterator[None]:
+        """Let the first Ctrl-C stop the run in good order. A second raises KeyboardInterrupt as usual."""
+        usual = signal.default_int_handler
+        if (
+            threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) is not usual
+        ):
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            self.reason = "interrupt"
+            signal.signal(signal.SIGINT, usual)
+
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
+
     def share(self, work: Callable[[Item], None], items: Sequence[Item]) -> None:
-        """Start `work` on each item in order, until the run stops. The first item always starts."""
-        queue = enumerate(items)  # atomic under the GIL
+        """Start `work` on each item in order, until the run stops."""
+        queue = iter(items)  # atomic under the GIL
 
         def worker() -> None:
-            for index, item in queue:
-                if index and self.stopped():
+            for item in queue:
+                if self.stopped():
                     break
                 work(item)
 
-        with ThreadPoolExecutor(self.threads) as pool:
+        workers = min(self.threads, len(items))
+        if workers <= 1:
+            return worker()
+        with ThreadPoolExecutor(workers) as pool:
             try:
-                futures = [pool.submit(worker) for _ in range(min(self.threads, len(items)))]
-                while True:
-                    done, running = wait(futures, 0.1, FIRST_EXCEPTION)
+                running = {pool.submit(worker) for _ in range(workers)}
+                while running:
+                    done, running = wait(running, 0.1, FIRST_EXCEPTION)  # wakes to let signals in
                     for future in done:
                         future.result()
-                    if not running:
-                        return
-                    if self.show:
-                        self.show(self.progress)
-            except KeyboardInterrupt:
-                self.reason = "interrupt"
             except BaseException:
                 self.reason = "error"
                 raise

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from . import checks
-from .network import Network
+from .quadratic import Quadratic
 
 _NARROW_REACH = 2**30
 _WIDE_REACH = 2**52  # sums stay exact in float64 too
@@ -34,27 +34,37 @@ class FixedPoint:
     strengths: np.ndarray  # float64
     scale: float  # one unit is scale / resolution of energy; their quotient alone could underflow
     resolution: float = 1.0
+    exact: bool = True  # no coupling or bias was rounded
 
     @classmethod
-    def of(cls, network: Network) -> "FixedPoint":
-        """The network at full precision."""
-        linear, pairs, divisor, _ = network.terms.over_spins()
+    def of(cls, terms: Quadratic, factors: np.ndarray, strengths: np.ndarray) -> "FixedPoint":
+        """The parts of a `Network`, at full precision."""
+        linear, pairs, divisor, _ = terms.over_spins()
         couplings, bias = -(pairs + pairs.T).tocsr(), -linear
-        factors, strengths = _integer_factors(network)
+        factors, strengths = _integer_factors(factors.T, strengths)
         if not couplings.nnz and not bias.any():
             # This scale puts stabilities in the middle of float32's range, whatever the factors' size.
             sizes = [_power_of_two_below(np.abs(factor).max()) for factor in factors]
             scale = np.abs(strengths * sizes).max(initial=0) or 1.0
-            return cls(couplings.astype(np.int64), bias.astype(np.int64), factors, strengths / scale, float(scale))
+            return cls(
+                couplings.astype(np.int64), bias.astype(np.int64), factors, strengths / scale, float(scale)
+            )
         if bias.dtype.kind == "i":
             scale = int(np.gcd.reduce(np.concatenate([pairs.data, bias])))
             couplings.data //= scale
             return cls(couplings, bias // scale, factors, strengths / scale * divisor, scale / divisor)
-        largest = float(max(np.abs(pairs.data).max(initial=0), np.abs(bias).max()))
+        sizes = np.abs(np.concatenate([pairs.data, bias[bias != 0]]))
+        # Integers among the reals must not be rounded, or 1 + 2 would no longer cancel 3.
+        largest = (
+            _power_of_two_below(sizes.max())
+            if (np.frexp(sizes)[0] % 2**-24 == 0).any()
+            else float(sizes.max())
+        )
         couplings.data /= largest
         real = cls(couplings, bias / largest, factors, strengths / largest * divisor, largest / divisor)
         finest = min(_WIDE_REACH / real.reach, 2**61 / real.reaches.sum())
-        return real._rounded(_common_denominator(real) or _power_of_two_below(finest))
+        denominator = _common_denominator(real)
+        return real._rounded(denominator or _power_of_two_below(finest), exact=denominator is not None)
 
     @property
     def size(self) -> int:
@@ -94,7 +104,9 @@ class FixedPoint:
     @cached_property
     def narrow(self) -> "FixedPoint":
         """The network rounded to 32-bit fields, if it needs more."""
-        return self._rounded(_power_of_two_below(_NARROW_REACH / self.reach)) if self.dtype == np.int64 else self
+        return (
+            self._rounded(_power_of_two_below(_NARROW_REACH / self.reach)) if self.dtype == np.int64 else self
+        )
 
     @property
     def coldest_narrow(self) -> float:
@@ -119,7 +131,7 @@ class FixedPoint:
             units = np.clip(temperatures / self.scale * (self.resolution / 2), 1e-30, 1e30)
         return np.where(temperatures > 0, units, 0).astype(np.float32)
 
-    def _rounded(self, multiplier: float) -> "FixedPoint":
+    def _rounded(self, multiplier: float, exact: bool = False) -> "FixedPoint":
         old = self.couplings
         weights, bias = (np.rint(values * multiplier).astype(np.int64) for values in (old.data, self.bias))
         return replace(
@@ -128,6 +140,7 @@ class FixedPoint:
             bias=bias,
             strengths=self.strengths * multiplier,
             resolution=self.resolution * multiplier,
+            exact=exact,
         )
 
 
@@ -135,24 +148,25 @@ def _power_of_two_below(x: float) -> float:
     return 2.0 ** (math.frexp(x)[1] - 1)
 
 
-def _common_denominator(real: FixedPoint) -> int | None:
-    """The least q that makes every coefficient a whole number, up to its rounding: 0.1 + 0.2 cancels 0.3."""
+def _common_denominator(real: FixedPoint) -> float | None:
+    """The least multiplier that makes every coefficient whole, up to its rounding: 0.1 + 0.2 then cancels 0.3."""
     values = np.concatenate([real.couplings.data, real.bias])
-    slack = 8 * np.finfo(float).eps * np.concatenate([np.abs(real.couplings.data), real.reaches])
+    largest = np.abs(values).max()
+    values /= largest
+    slack = 8 * np.finfo(float).eps * np.concatenate([np.abs(real.couplings.data), real.reaches]) / largest
     denominator = 1
     while True:
         error = np.abs(values * denominator - np.rint(values * denominator)) - slack * denominator
         if error.max() <= 0:
-            return denominator
+            return denominator / largest
         more = Fraction(values[error.argmax()] * denominator).limit_denominator(2**20).denominator
         denominator *= more
         if more == 1 or denominator > 2**20:
             return None
 
 
-def _integer_factors(network: Network) -> tuple[np.ndarray, np.ndarray]:
+def _integer_factors(factors: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """int64 factors, whose overlaps with a state are exact, and the strengths that go with them."""
-    factors, strengths = network.factors.T, network.strengths
     if factors.dtype.kind == "i":
         divisors = np.gcd.reduce(factors, axis=1)
         return np.ascontiguousarray(factors // divisors[:, None]), strengths * divisors * divisors

@@ -21,7 +21,6 @@ import numpy as np
 from . import checks, rules, streams
 from .engines import Dynamics
 from .engines.jax import chain
-from .fixed_point import FixedPoint
 from .network import Network
 from .ordering import ORDERS, visiting_order
 from .problems import Problem, as_problem
@@ -49,7 +48,9 @@ class Sampler:
     def init(self, key: jax.Array, spins: Any = None) -> State:
         """A replica with a key from `keys`, in the given ±1 state or a random one."""
         key, size = jnp.asarray(key), len(self.model.bias)
-        values = streams.random_spins(key[:, None], size)[0] if spins is None else jnp.asarray(spins, jnp.int8)
+        values = (
+            streams.random_spins(key[:, None], size)[0] if spins is None else jnp.asarray(spins, jnp.int8)
+        )
         if values.shape != (size,):
             raise ValueError(f"spins must have shape ({size},), not {values.shape}")
         return State(*chain.Spins.of(self.model, values), key, jnp.uint32(0), jnp.uint32(0))
@@ -67,22 +68,33 @@ class Sampler:
         model, real = self.model, self.model.strengths.dtype
         fields = jax.vmap(lambda site: chain.coupled_field(model, state.spins, site))(model.sites)
         coupled = (state.spins[model.sites] * (fields.astype(real) + model.bias[model.sites])).sum() / -2
-        return (coupled + chain.low_rank_energy(model, chain.Spins(state.spins, state.overlaps))) * self.unit + self.constant
+        return (
+            coupled + chain.low_rank_energy(model, chain.Spins(state.spins, state.overlaps))
+        ) * self.unit + self.constant
 
 
 def sampler(problem: Problem | Network, rule: str = "glauber", order: str = "sequential") -> Sampler:
     """The pure functions for a problem. Outside `jax.enable_x64`, its fields are rounded to 32 bits."""
-    network, rule, order = as_problem(problem).network, rules.named(rule), checks.choice(order, "order", ORDERS)
+    network, rule, order = (
+        as_problem(problem).network,
+        rules.named(rule),
+        checks.choice(order, "order", ORDERS),
+    )
     checks.whole(network.size, "the number of spins", 1)
-    fixed = FixedPoint.of(network)
+    fixed = network.fixed
     if not jax.config.jax_enable_x64:  # type: ignore[attr-defined]
         fixed = fixed.narrow
-        if any(checks.absolute_sum(factor) >= 2**31 for factor in fixed.factors) or not 1e-30 < fixed.energy(1) < 1e30:
+        if (
+            any(checks.absolute_sum(factor) >= 2**31 for factor in fixed.factors)
+            or not 1e-30 < fixed.energy(1) < 1e30
+        ):
             raise ValueError("this problem needs 64-bit numbers: work inside `with jax.enable_x64(True):`")
     sites = visiting_order(fixed.couplings, order, np.ones(network.size, bool))
     model = chain.Model.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random"))
     kind = _Descender if rule == "hopfield" else Sampler
-    return kind(model, jnp.asarray(fixed.energy(1)), jnp.asarray(network.terms.over_spins()[3] + network.constant))
+    return kind(
+        model, jnp.asarray(fixed.energy(1)), jnp.asarray(network.terms.over_spins()[3] + network.constant)
+    )
 
 
 @jax.tree_util.register_dataclass
@@ -94,4 +106,6 @@ class _Descender(Sampler):
 
 def keys(seed: int, replicas: int) -> jax.Array:
     """A key for each replica: those that `anneal` uses for this seed."""
-    return jnp.asarray(streams.replica_keys(checks.whole(seed, "seed", 0), 0, checks.whole(replicas, "replicas", 1)).T)
+    return jnp.asarray(
+        streams.replica_keys(checks.whole(seed, "seed", 0), 0, checks.whole(replicas, "replicas", 1)).T
+    )

@@ -48,7 +48,9 @@ def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_
         source = checks.number_array(source, name)
         source = source.reshape(0, 0) if source.shape == (0,) else source
     if source.ndim != 2 or source.shape[0] != source.shape[1]:
-        raise ValueError(f"{name} must be a square matrix, a dict of pairs or a graph, not of shape {source.shape}")
+        raise ValueError(
+            f"{name} must be a square matrix, a dict of pairs or a graph, not of shape {source.shape}"
+        )
     size = checks.spin_count(source.shape[0])
     if not sparse.issparse(source):
         checks.within_limit(checks.absolute_sum(source) // 2, name)
@@ -66,7 +68,9 @@ def vector(source: Any, name: str, labels: Labels, size: int) -> np.ndarray:
         if values.ndim == 0:
             return np.full(size, values)
         if values.ndim != 1 or (labels is None and len(values) != size):
-            raise ValueError(f"{name} must hold one number for each of the {size} spins, not shape {values.shape}")
+            raise ValueError(
+                f"{name} must hold one number for each of the {size} spins, not shape {values.shape}"
+            )
         if labels is None:
             return values
         source = dict(enumerate(values.tolist()))
@@ -124,7 +128,9 @@ def _scalars(values: list[Any], name: str) -> np.ndarray:
     return array
 
 
-def _assemble(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int, name: str) -> sparse.csr_array:
+def _assemble(
+    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int, name: str
+) -> sparse.csr_array:
     checks.within_limit(checks.absolute_sum(values) // 2, name)
     result = sparse.csr_array((values, (rows, columns)), shape=(size, size))
     result.eliminate_zeros()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import checks, inputs
+from .fixed_point import FixedPoint
 from .native.bits import pack
 from .quadratic import Quadratic
 
@@ -31,7 +32,9 @@ class Network:
     strengths: np.ndarray
     constant: float
 
-    def __init__(self, weights: Any = None, bias: Any = 0, *, factors: Any = None, strengths: Any = 1) -> None:
+    def __init__(
+        self, weights: Any = None, bias: Any = 0, *, factors: Any = None, strengths: Any = 1
+    ) -> None:
         labels = inputs.labels_of(weights, "weights", bias)
         if factors is not None:
             factors = checks.number_array(factors, "factors")
@@ -46,7 +49,12 @@ class Network:
 
     @classmethod
     def from_terms(
-        cls, terms: Quadratic, labels: inputs.Labels, factors: np.ndarray | None = None, strengths: Any = 1, constant: float = 0
+        cls,
+        terms: Quadratic,
+        labels: inputs.Labels,
+        factors: np.ndarray | None = None,
+        strengths: Any = 1,
+        constant: float = 0,
     ) -> "Network":
         """The network whose energy is `terms` plus a low-rank part."""
         network = cls.__new__(cls)
@@ -54,12 +62,19 @@ class Network:
         return network
 
     def _assign(
-        self, terms: Quadratic, labels: inputs.Labels, factors: np.ndarray | None, strengths: Any, constant: float
+        self,
+        terms: Quadratic,
+        labels: inputs.Labels,
+        factors: np.ndarray | None,
+        strengths: Any,
+        constant: float,
     ) -> None:
         size = len(terms.linear)
         factors = np.zeros((size, 0), np.int64) if factors is None else factors
         if factors.ndim != 2 or len(factors) != size:
-            raise ValueError(f"factors must have a row for each of the {size} spins, not shape {factors.shape}")
+            raise ValueError(
+                f"factors must have a row for each of the {size} spins, not shape {factors.shape}"
+            )
         strengths = checks.number_array(strengths, "strengths").astype(float)
         if strengths.shape not in [(), factors.shape[1:]]:
             raise ValueError(f"strengths must hold one number for each of the {factors.shape[1]} factors")
@@ -80,6 +95,11 @@ class Network:
         sums = [float(overlap.magnitude) for overlap in self._overlaps]
         low_rank = sum(abs(g) * m * m / 2 for g, m in zip(self.strengths.tolist(), sums, strict=True))
         return self.terms.magnitude + abs(self.constant) + low_rank
+
+    @cached_property
+    def fixed(self) -> FixedPoint:
+        """The form in which the engines run it."""
+        return FixedPoint.of(self.terms, self.factors, self.strengths)
 
     @property
     def weights(self) -> np.ndarray:
@@ -123,7 +143,11 @@ class Network:
 
 def as_spins(states: Any, size: int, name: str, binary: bool = False) -> np.ndarray:
     """One state or a row for each of many, as int8 ±1. With `binary`, 0/1 states are taken too."""
-    array = states if isinstance(states, np.ndarray) and states.dtype == np.int8 else checks.number_array(states, name)
+    array = (
+        states
+        if isinstance(states, np.ndarray) and states.dtype == np.int8
+        else checks.number_array(states, name)
+    )
     if array.ndim not in (1, 2) or array.shape[-1] != size:
         raise ValueError(f"{name} must have shape ({size},) or (replicas, {size}), not {array.shape}")
     up = array == 1

@@ -34,7 +34,9 @@ def _structure(couplings: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _color(starts: np.ndarray, neighbours: np.ndarray, sites: np.ndarray, colors: np.ndarray, seen_by: np.ndarray) -> None:
+def _color(
+    starts: np.ndarray, neighbours: np.ndarray, sites: np.ndarray, colors: np.ndarray, seen_by: np.ndarray
+) -> None:
     for site in sites:
         for neighbour in neighbours[starts[site] : starts[site + 1]]:
             seen_by[colors[neighbour]] = site

@@ -22,7 +22,7 @@ def pack(spins: np.ndarray, words: int = 1) -> np.ndarray:
     replicas, size = spins.shape
     bits = aligned_zeros((-(-replicas // (64 * words)), size + 1, words), uint64)
     bits[:, size] = ~uint64(0)
-    _pack(np.require(spins, int8, "CW"), bits, np.empty(_COLUMN, uint64))
+    _pack(np.require(spins, int8, ["C", "W"]), bits, np.empty(_COLUMN, uint64))
     return bits
 
 
@@ -91,7 +91,9 @@ def _active(column: np.ndarray, pairs: np.ndarray, term: int, both: bool) -> Arr
 
 
 @kernel
-def _sum_where(bits: np.ndarray, pairs: np.ndarray, weights: np.ndarray, both: bool, sums: np.ndarray) -> None:
+def _sum_where(
+    bits: np.ndarray, pairs: np.ndarray, weights: np.ndarray, both: bool, sums: np.ndarray
+) -> None:
     largest = 0
     for weight in weights:
         largest = max(largest, abs(weight))

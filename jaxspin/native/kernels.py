@@ -49,5 +49,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-for _shared in streams.scramble, streams.random_bits, streams.uniform, streams.below, rules.noise, rules.logarithm:
+for _shared in (
+    streams.scramble,
+    streams.random_bits,
+    streams.uniform,
+    streams.below,
+    rules.noise,
+    rules.logarithm,
+):
     inline(_shared)

@@ -12,7 +12,15 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, overload, overload_method, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    overload_method,
+    register_model,
+    type_callable,
+)
 
 from ..streams import view
 
@@ -58,11 +66,15 @@ def _define(name: str, signed: str = "", unsigned: str = "", real: str = "", sym
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector: Any = _common(*signature.args)
-        a, b = (_broadcast(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True))
+        a, b = (
+            _broadcast(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True)
+        )
         operands = (symbol, a, b) if symbol else (a, b)
         if isinstance(vector.dtype, types.Float):
             return getattr(builder, real)(*operands, flags=() if symbol else ("contract",))
-        return getattr(builder, signed if getattr(vector.dtype, "signed", False) else unsigned or signed)(*operands)
+        return getattr(builder, signed if getattr(vector.dtype, "signed", False) else unsigned or signed)(
+            *operands
+        )
 
     for function in [getattr(operator, f"__{prefix}{name}__") for prefix in ([""] if symbol else ["", "i"])]:
         type_callable(function)(lambda context: typer)

@@ -26,6 +26,11 @@ class Problem:
         self.network = network
 
     @property
+    def kind(self) -> str:
+        """The name under which users know it."""
+        return "Network" if type(self) is Problem else type(self).__name__
+
+    @property
     def size(self) -> int:
         """The number of spins."""
         return self.network.size
@@ -37,7 +42,12 @@ class Problem:
 
     @property
     def closing_network(self) -> Network:
-        """The network for the closing descent. Each of its local minima is a valid solution."""
+        """The network for the descent that ends the automatic schedule."""
+        return self.network
+
+    @property
+    def strict_network(self) -> Network:
+        """A network whose local minima are all valid solutions."""
         return self.network
 
     @property
@@ -81,14 +91,14 @@ class Problem:
     def fingerprint(self) -> str:
         """A SHA-256 hash of the problem's kind and numbers."""
         network, terms = self.network, self.network.terms
-        digest = hashlib.sha256(repr((type(self).__name__, self.maximize, self.size, network.constant)).encode())
+        digest = hashlib.sha256(repr((self.kind, self.maximize, self.size, network.constant)).encode())
         structure = terms.pairs.indptr.astype(np.int64), terms.pairs.indices.astype(np.int64)
         for array in *structure, terms.pairs.data, terms.linear + 0, network.factors, network.strengths:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.size} spins>"
+        return f"<{self.kind}: {self.size} spins>"
 
 
 def as_problem(problem: Problem | Network) -> Problem:

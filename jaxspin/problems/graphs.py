@@ -64,13 +64,17 @@ class Bisection(_Cut):
         self._labels = self._read(graph)
         weights = abs(self._cut.pairs).astype(float)
         self._degrees = weights.sum(axis=0) + weights.sum(axis=1)
-        self.automatic = penalty is None
+        self._automatic = penalty is None
         self.penalty = self._mild_penalty() if penalty is None else checks.real(penalty, "penalty", 0)
         self._imbalance = Quadratic.of(np.ones(len(self._degrees), np.int64), None, "spin", "the vertices")
         super().__init__(self._with_penalty(self.penalty))
 
-    @cached_property
+    @property
     def closing_network(self) -> Network:
+        return self.strict_network if self._automatic else self.network
+
+    @cached_property
+    def strict_network(self) -> Network:
         # The larger side holds a vertex of at most the median degree, and moving it gains at least 4λ.
         median = np.sort(self._degrees)[self.size // 2] if self.size else 0
         return self._with_penalty(max(self.penalty, median / 3) or self._mild_penalty())
@@ -79,9 +83,15 @@ class Bisection(_Cut):
         return np.abs(self._imbalance(bits)) <= 1
 
     def _with_penalty(self, penalty: float) -> Network:
-        return Network.from_terms(self._cut, self._labels, np.ones((len(self._degrees), 1), np.int64), -2 * penalty)
+        return Network.from_terms(
+            self._cut, self._labels, np.ones((len(self._degrees), 1), np.int64), -2 * penalty
+        )
 
     def _mild_penalty(self) -> float:
-        if not self._cut.pairs.nnz:
+        """Well above the λ at which one side swallows the other, but small beside a vertex's typical field."""
+        weights, size = np.abs(self._cut.pairs.data).astype(float), len(self._degrees)
+        if not len(weights):
             return 1.0
-        return float(self._degrees.mean() / len(self._degrees))
+        mean_weight = self._degrees.mean() / size  # over all pairs; collapse begins at a quarter of it
+        typical_field = weights.max() * np.sqrt(2 * ((weights / weights.max()) ** 2).sum() / size)
+        return float(np.clip(0.15 * typical_field, mean_weight, 16 * mean_weight))

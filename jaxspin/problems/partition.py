@@ -35,7 +35,9 @@ class Partition(Problem):
 
     def __init__(self, numbers: Any) -> None:
         labels = inputs.labels_of(None, "the numbers", numbers)
-        numbers = list(numbers) if isinstance(numbers, range | set) or hasattr(numbers, "__next__") else numbers
+        numbers = (
+            list(numbers) if isinstance(numbers, range | set) or hasattr(numbers, "__next__") else numbers
+        )
         if not hasattr(numbers, "__len__"):
             raise TypeError(f"the numbers must be a sequence or a dict, not {numbers!r}")
         self.numbers = inputs.vector(numbers, "the numbers", labels, len(numbers))

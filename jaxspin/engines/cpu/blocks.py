@@ -73,7 +73,9 @@ class _Batch(Batch):
 
 
 @inline
-def _spread(words: np.ndarray, flips: np.ndarray, fields: np.ndarray, doubled: np.ndarray, block: int) -> None:
+def _spread(
+    words: np.ndarray, flips: np.ndarray, fields: np.ndarray, doubled: np.ndarray, block: int
+) -> None:
     """Add to every field the effect of the flips just made in one block."""
     for strip in range(len(fields)):
         rows, strip_fields = doubled[strip, block * BLOCK :], fields[strip]
@@ -113,7 +115,9 @@ def _sweep(
             block, (strip, offset) = start // BLOCK, divmod(start, STRIP)
             positions, rows = lane_numbers(BLOCK) + start, doubled[strip, start:]
             for replica in range(len(words)):
-                draw = random_bits(splat(keys[0, replica], BLOCK), splat(keys[1, replica], BLOCK), sweep, positions)
+                draw = random_bits(
+                    splat(keys[0, replica], BLOCK), splat(keys[1, replica], BLOCK), sweep, positions
+                )
                 limit = noise(draw, splat(softness, BLOCK)) * thresholds[step]
                 field, word = load(fields[strip], replica * STRIP + offset, BLOCK), words[replica, block]
                 up, untested, flipped = mask_of(word), word_of(positions < free), uint64(0)

@@ -32,7 +32,9 @@ class Lanes(CpuLoop):
         network = dynamics.network
         if not dynamics.whole_sweeps:
             return math.inf
-        return math.ceil(replicas / LANES) * (16 + network.degree * network.dtype.itemsize / 4 + 12 * network.rank)
+        return math.ceil(replicas / LANES) * (
+            16 + network.degree * network.dtype.itemsize / 4 + 12 * network.rank
+        )
 
     def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
         return _Batch(self, spins, keys)
@@ -79,7 +81,9 @@ def _sweep(
                         continue
                     stability = signed(up, field).astype(float64)
                     for k in range(len(strengths)):
-                        stability += factor_stability(overlaps, k, splat(factors[k, site], LANES), strengths[k], up)
+                        stability += factor_stability(
+                            overlaps, k, splat(factors[k, site], LANES), strengths[k], up
+                        )
                     flips = stability.astype(float32) < limit
                     words[site] ^= word_of(flips)
                     for k in range(len(strengths)):

@@ -92,7 +92,9 @@ def _add(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
 
 
 @inline
-def _unsatisfied(words: np.ndarray, own: Array, partners: np.ndarray, signs: np.ndarray, bond: uint64) -> Array:
+def _unsatisfied(
+    words: np.ndarray, own: Array, partners: np.ndarray, signs: np.ndarray, bond: uint64
+) -> Array:
     return own ^ load(words, int64(partners[bond]) * WORDS, WORDS) ^ view(splat(signs[bond], HALVES), uint64)
 
 
@@ -153,7 +155,9 @@ def _selector(planes: int) -> Callable[..., None]:
             for plane in range(planes):
                 above = _add(above, count[plane], splat(complements[uint64(bound), plane], WORDS))[1]
             for digit in range(DIGITS):
-                chance[digit] = _choose(above, chance[digit], splat(digits[uint64(top - 2 * bound), digit], WORDS))
+                chance[digit] = _choose(
+                    above, chance[digit], splat(digits[uint64(top - 2 * bound), digit], WORDS)
+                )
 
     return select
 
@@ -185,7 +189,9 @@ def _tabulate(chances: np.ndarray, digits: np.ndarray) -> tuple[int, int]:
 
 
 @inline
-def _wins_tie(words: np.ndarray, bonds: Any, site: int, word: int, lane: int, chances: np.ndarray, draw: int) -> bool:
+def _wins_tie(
+    words: np.ndarray, bonds: Any, site: int, word: int, lane: int, chances: np.ndarray, draw: int
+) -> bool:
     """Whether one lane's further random bits fall below the further digits of its chance."""
     degrees, starts, partners, signs = bonds
     row = degrees[site] + (len(chances) >> 1)

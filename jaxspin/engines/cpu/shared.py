@@ -56,7 +56,10 @@ class Rows(NamedTuple):
         """Each row filled to a multiple of entries with zero weights that point at the row's own site."""
         lengths = np.diff(self.starts).astype(np.int64)
         padding = -lengths % multiple
-        ends, sites = np.repeat(self.starts[1:].astype(np.int64), padding), np.repeat(np.arange(len(lengths)), padding)
+        ends, sites = (
+            np.repeat(self.starts[1:].astype(np.int64), padding),
+            np.repeat(np.arange(len(lengths)), padding),
+        )
         starts = np.concatenate([[0], np.cumsum(lengths + padding)]).astype(np.uint64)
         return Rows(starts, np.insert(self.neighbours, ends, sites), np.insert(self.weights, ends, 0))
 

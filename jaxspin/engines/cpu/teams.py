@@ -77,7 +77,15 @@ class _Batch(Batch):
     def advance(self, thresholds: np.ndarray, first: int) -> None:
         dynamics, network = self.loop.dynamics, self.loop.dynamics.network
         state = self.cells.reshape(len(self.overlaps), -1), self.overlaps, self.keys, *self.scratch
-        _run(state, self.loop.segments, network.factors, network.strengths, dynamics.softness, thresholds, first)
+        _run(
+            state,
+            self.loop.segments,
+            network.factors,
+            network.strengths,
+            dynamics.softness,
+            thresholds,
+            first,
+        )
 
     def spins(self) -> np.ndarray:
         return (self.cells[: self.replicas].astype(int8) & 1) * int8(2) - int8(1)
@@ -97,7 +105,9 @@ def _add_queued(cells: np.ndarray, segments: tuple, queue: np.ndarray, waiting: 
 
 
 @inline
-def _flip(cells: np.ndarray, segments: tuple, queue: np.ndarray, picks: np.ndarray, flips: uint64, ups: uint64) -> None:
+def _flip(
+    cells: np.ndarray, segments: tuple, queue: np.ndarray, picks: np.ndarray, flips: uint64, ups: uint64
+) -> None:
     """Flip the picked spin in each lane that `flips` marks, and correct its neighbours' cells."""
     starts, size, waiting = segments[0], uint64(len(cells) // LANES), uint64(0)
     while flips:

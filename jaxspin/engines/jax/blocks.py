@@ -50,6 +50,8 @@ class Blocks(SweepLoop):
 
             fields = jnp.matmul(rows, spins, precision=lax.Precision.HIGHEST) + bias
             sites = jnp.arange(BLOCK), own, jnp.where(free, limits(positions), -jnp.inf), inner.T
-            return lax.dynamic_update_slice_in_dim(spins, own + lax.scan(decide, fields, sites)[1], positions[0], 0), None
+            return lax.dynamic_update_slice_in_dim(
+                spins, own + lax.scan(decide, fields, sites)[1], positions[0], 0
+            ), None
 
         return lax.scan(update, spins, tables)[0]

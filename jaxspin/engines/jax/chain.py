@@ -45,7 +45,10 @@ class Model:
             width = min(degrees.max(), int(3 * network.degree) + 4)
             starts = np.concatenate([[0], np.cumsum(np.maximum(1, -(-degrees // max(width, 1))))])
             places = np.arange(matrix.nnz) + np.repeat(starts[:-1] * width - matrix.indptr[:-1], degrees)
-            neighbours, weights = np.zeros((starts[-1], width), np.int32), np.zeros((starts[-1], width), np.int64)
+            neighbours, weights = (
+                np.zeros((starts[-1], width), np.int32),
+                np.zeros((starts[-1], width), np.int64),
+            )
             neighbours.flat[places], weights.flat[places] = matrix.indices, matrix.data
             first_segments = starts if starts[-1] > network.size else None
         arrays = first_segments, neighbours, weights.astype(network.dtype), network.bias.astype(network.dtype)
@@ -68,11 +71,15 @@ def draw(model: Model, key: jax.Array, sweep: jax.Array, position: jax.Array) ->
     """The site and the noise of one update."""
     bits = random_bits(key[0], key[1], sweep, position)
     if model.random_order:
-        position = below(random_bits(key[0], key[1], sweep, position + SECOND_DRAW), np.uint32(len(model.sites)))
+        position = below(
+            random_bits(key[0], key[1], sweep, position + SECOND_DRAW), np.uint32(len(model.sites))
+        )
     return pick(model.sites, position), noise(bits, model.softness)
 
 
-def update(model: Model, spins: Spins, site: jax.Array, limit: jax.Array) -> tuple[Spins, jax.Array, jax.Array]:
+def update(
+    model: Model, spins: Spins, site: jax.Array, limit: jax.Array
+) -> tuple[Spins, jax.Array, jax.Array]:
     """Flip one spin if its stability is below `limit`.
 
     Returns the new spins, whether it flipped, and its stability without the low-rank part.

@@ -36,7 +36,9 @@ class Levels(SweepLoop):
         positions = np.lexsort((-degrees, level))
         self.order = np.concatenate([sites[positions], dynamics.clamped])
         level, degrees = level[positions], degrees[positions]
-        height, width, first_rows, groups = _cheapest_blocks(np.arange(len(level)) - np.searchsorted(level, level), degrees)
+        height, width, first_rows, groups = _cheapest_blocks(
+            np.arange(len(level)) - np.searchsorted(level, level), degrees
+        )
         self.rows = network.size + height
 
         matrix = network.couplings[sites[positions]]
@@ -66,12 +68,15 @@ class Levels(SweepLoop):
         def update(block: jax.Array, spins: jax.Array) -> jax.Array:
             def add(group: jax.Array, field: jax.Array) -> jax.Array:
                 for slot in range(width):  # separate gathers fuse into the sum; one wide gather does not
-                    field += pick(spins, tables.neighbours[group, slot]) * tables.weights[group, slot][:, None]
+                    field += (
+                        pick(spins, tables.neighbours[group, slot]) * tables.weights[group, slot][:, None]
+                    )
                 return field
 
             first = tables.first_rows[block]
             own, bias, positions = (
-                lax.dynamic_slice_in_dim(array, first, height) for array in (spins, tables.bias, tables.positions)
+                lax.dynamic_slice_in_dim(array, first, height)
+                for array in (spins, tables.bias, tables.positions)
             )
             field = jnp.broadcast_to(bias[:, None], own.shape)
             field = lax.fori_loop(tables.first_groups[block], tables.first_groups[block + 1], add, field)

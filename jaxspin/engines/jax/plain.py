@@ -51,7 +51,9 @@ class _Batch(Batch):
             for start in range(0, len(thresholds) or 1, AHEAD):
                 some, padded = thresholds[start : start + AHEAD], np.full(AHEAD, np.nan, np.float32)
                 padded[: len(some)] = some  # nothing is below NaN, so the spare updates flip nothing
-                counters = np.array(np.divmod(first + start + np.arange(AHEAD), len(dynamics.sites)), np.uint32)
+                counters = np.array(
+                    np.divmod(first + start + np.arange(AHEAD), len(dynamics.sites)), np.uint32
+                )
                 self.state, trace = _run(self.loop.model, self.state, self.keys, *counters, padded)
                 if dynamics.trace_updates:
                     traces.append(np.asarray(trace)[: self.replicas, : len(some)])
@@ -71,7 +73,9 @@ class _Batch(Batch):
 def _begin(model: Model, states: jax.Array, watched: bool) -> tuple[Spins, _Ledger | None]:
     def begin(values: jax.Array) -> tuple[Spins, _Ledger | None]:
         spins, zero = Spins.of(model, values), jnp.int64(0)
-        ledger = _Ledger(zero, zero, low_rank_energy(model, spins), zero + 1, jnp.zeros(len(values), jnp.int64))
+        ledger = _Ledger(
+            zero, zero, low_rank_energy(model, spins), zero + 1, jnp.zeros(len(values), jnp.int64)
+        )
         return spins, ledger if watched else None
 
     return jax.vmap(begin)(states)

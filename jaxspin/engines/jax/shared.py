@@ -71,7 +71,9 @@ class _SweepBatch(Batch):
             for start in range(0, len(thresholds) or 1, SWEEPS_A_CALL):
                 some = thresholds[start : start + SWEEPS_A_CALL]
                 timing = np.resize(some, SWEEPS_A_CALL), np.uint32(first + start), np.uint32(len(some))
-                self.rows = _sweeps(loop.sweep, loop.tables, self.rows, self.keys, loop.dynamics.softness, *timing)
+                self.rows = _sweeps(
+                    loop.sweep, loop.tables, self.rows, self.keys, loop.dynamics.softness, *timing
+                )
         self.rows.block_until_ready()
 
     def spins(self) -> np.ndarray:
@@ -85,7 +87,9 @@ def _sweeps(
 ) -> jax.Array:
     def one(k: jax.Array, spins: jax.Array) -> jax.Array:
         def limits(positions: jax.Array) -> jax.Array:
-            return noise(random_bits(keys[0], keys[1], first + k, positions[:, None]), softness) * thresholds[k]
+            return (
+                noise(random_bits(keys[0], keys[1], first + k, positions[:, None]), softness) * thresholds[k]
+            )
 
         return sweep(tables, spins, limits)
 

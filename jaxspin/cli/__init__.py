@@ -1,0 +1,42 @@
+"""The command line. It imports the library only once a command runs, so that help is instant."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from . import annealing
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+app.add_typer(annealing.commands)
+
+
+@app.callback(invoke_without_command=True)
+def _top(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Anneal thousands of replicas of a spin network at once, and measure how often they fail."""
+    if version:
+        print(f"jaxspin {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input exits 2 with one message."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: _say(f"warning: {message}")  # type: ignore[assignment,misc]
+        try:
+            app(arguments, prog_name="jaxspin")
+        except (ValueError, TypeError, OSError, MemoryError) as error:
+            if isinstance(error, OSError) and error.filename:
+                _say(f"error: {error.filename}: {error.strerror}")
+            else:
+                _say(f"error: {str(error) or 'out of memory'}")
+            sys.exit(2)
+
+
+def _say(message: str) -> None:
+    """Users' text stays text: control characters are shown, not sent to the terminal."""
+    print("jaxspin:", "".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)

@@ -1,0 +1,70 @@
+"""Option values that are more than one number or word."""
+
+import inspect
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from .. import checks
+from ..formats import read_numbers
+from ..schedule import Schedule
+
+_KINDS = ("geometric", "linear", "stepwise", "constant")
+
+
+def number(text: str, option: str) -> int | float:
+    """An exact integer where the text is one."""
+    try:
+        return int(text) if re.fullmatch(r"\s*[-+]?\d+\s*", text) else checks.real(float(text), option)
+    except ValueError:
+        raise ValueError(f"{option} takes finite numbers, not {text!r}") from None
+
+
+def schedule(text: str) -> Any:
+    """`kind:a,b`, `kind(a, b)`, a list of temperatures, or `auto`."""
+    kind, *words = re.split(r"[\s:,()]+", text.strip(" ()"))
+    if kind.lower() == "auto":
+        return None
+    if not kind[:1].isalpha():
+        return [number(word, "--schedule") for word in [kind, *words]]
+    kind = checks.choice(kind, "schedule", _KINDS)
+    build = getattr(Schedule, kind)
+    names = list(inspect.signature(build).parameters)
+    if len(words) != len(names):
+        raise ValueError(f"write a {kind} schedule as {kind}:{','.join(names).upper()}, not {text!r}")
+    return build(*(number(word, "--schedule") for word in words))
+
+
+def states(path: Path, size: int) -> Any:
+    """One state, or one after another for each replica."""
+    values = read_numbers(path)
+    if not size or len(values) % size:
+        raise ValueError(
+            f"{path} holds {len(values)} values, which is no whole number of states of {size} spins"
+        )
+    return values if len(values) == size else values.reshape(-1, size)
+
+
+def clamp(text: str, size: int) -> dict[int, int | float]:
+    """`3=1,7=-1`, with spins counted from 1 as in the file."""
+    held = {}
+    for item in text.split(","):
+        spin, equals, value = item.partition("=")
+        if not (equals and spin.strip().isdecimal() and 1 <= int(spin) <= size):
+            raise ValueError(f"--clamp takes SPIN=VALUE with spins from 1 to {size}, not {item!r}")
+        held[int(spin) - 1] = number(value, "--clamp")
+    return held
+
+
+def check_figure_path(path: Path) -> None:
+    """Refuse, before the run, a figure that could not be saved after it."""
+    from matplotlib.backend_bases import FigureCanvasBase  # slow to import
+
+    checks.choice(path.suffix[1:], "figure format", sorted(FigureCanvasBase.get_supported_filetypes()))
+    if (
+        path.is_dir()
+        or not path.parent.is_dir()
+        or not os.access(path if path.exists() else path.parent, os.W_OK)
+    ):
+        raise ValueError(f"cannot write {path}")

@@ -1,0 +1,40 @@
+"""Lists of numbers."""
+
+import re
+
+import numpy as np
+
+from .. import checks
+from .text import Source, TextFile
+
+_COMMA_IN_NUMBER = re.compile(r"[-+]?(\d[\d.]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)")
+_SPACE_IN_NUMBER = re.compile(r"\d[\u00a0\u202f]\d|(?<![\d.])\d+ 0\d\d\b")
+
+
+def read_numbers(source: Source) -> np.ndarray:
+    """The numbers in a text file, in reading order: one a line, or separated by commas, semicolons or blanks."""
+    file = TextFile(source)
+    _refuse_ambiguity(file)
+    return checks.number_array(
+        [value for row in range(len(file.rows)) for value in file.numbers(row)], file.name
+    )
+
+
+def _refuse_ambiguity(file: TextFile) -> None:
+    """A comma may be a decimal or thousands mark, and a table's columns may not all be meant."""
+    rows = [row.strip(" \t,;") for row in file.original_rows()]
+    widest = max(range(len(rows)), key=lambda row: len(file.rows[row].split()))
+    width = len(file.rows[widest].split())
+    only_commas = any(row.count(",") > 1 and not _COMMA_IN_NUMBER.fullmatch(row) for row in rows)
+    for index, row in enumerate(rows):
+        cells = re.findall(r'"([^"]*)"', row) or re.split(r"[;\t ]+", row)
+        a_list = len(cells) == 1 and '"' not in row and (len(rows) == 1 or only_commas)
+        doubtful = next((cell for cell in cells if _COMMA_IN_NUMBER.fullmatch(cell) and not a_list), None)
+        if doubtful or _SPACE_IN_NUMBER.search(row):
+            advice = "write decimals with a point and no thousands marks, one number a line"
+            raise file.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")
+    headed = any(len(re.split(r"[,;\t]", title.strip(" \t,;"))) == width for title in file.titles)
+    firsts = [row.split()[0] for row in file.rows]
+    numbered = len(rows) > 2 and any(firsts == list(map(str, range(k, k + len(rows)))) for k in (0, 1))
+    if width > 1 and len(rows) > 1 and (headed or numbered):
+        raise file.error(widest, f"this is a table of {width} columns: keep only the column of numbers")

@@ -1,0 +1,176 @@
+"""The pilot: a short run of fixed seed and size that finds the automatic schedule and the automatic rule.
+
+It cools 64 replicas down a ladder of temperatures, and at each rung counts the spins that change within a
+few sweeps. The schedule lingers where replicas remember their past and cooling stills the most spins.
+Counts have no scale, so the temperatures follow the scale of the weights.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+
+from . import engines
+from .control import Control
+from .driver import Journey, stages
+from .engines import Dynamics
+from .fixed_point import FixedPoint
+from .network import Network, evaluate
+from .ordering import visiting_order
+from .rules import SOFTNESS
+from .schedule import Course, Schedule
+from .streams import random_spins, replica_keys
+
+REPLICAS = 64  # one word of packed spins
+SEED = 2**64  # beyond the seeds that are drawn
+FULL_MEMORY = 0.5  # hotter rungs, with less, count for little
+EVEN_SHARE = 0.02  # of the sweeps go to each factor e of temperature, for the few spins that counts overlook
+KNOTS = 257
+TRIAL_SWEEPS = 48  # for each rule
+LONG_CHAIN = 32  # spins
+
+_KEYS = replica_keys(SEED, 0, REPLICAS)
+_loop_for = partial(engines.loop_for, "numba", replicas=REPLICAS)  # so both backends get the same schedule
+_findings: WeakKeyDictionary[Network, dict] = WeakKeyDictionary()
+
+
+class Rung(NamedTuple):
+    temperature: float  # in the network's integer units
+    activity: float  # the mean number of spins that changed
+    memory: float  # 0 if replicas came to differ from their past as much as from each other, 1 if frozen
+
+
+class Pilot:
+    """Scouts ahead of a run of `sweeps` sweeps. `spins` holds how far it got, in case the run is stopped."""
+
+    def __init__(self, network: Network, control: Control, sweeps: int) -> None:
+        self.network, self.control = network, control
+        self.sweeps = min(sweeps, 4 * TRIAL_SWEEPS)
+        self.findings = _findings.setdefault(network, {}).setdefault(self.sweeps, {})
+        self.spins = np.empty((0, network.size), np.int8)
+
+    def schedule(self) -> Schedule | None:
+        """The automatic schedule, or None if the run was stopped first."""
+        if "schedule" not in self.findings:
+            rungs = self._ladder()
+            if self.control.stopped():
+                return None
+            self.findings["schedule"] = Schedule.through(self.network.fixed.energy(_knots(rungs)))
+        return self.findings["schedule"]
+
+    def better_rule(self, order: str) -> str:
+        """Metropolis if a short anneal on that schedule shows it to be better, and otherwise Glauber."""
+        if order not in self.findings:
+            sweeps = self.sweeps // (16 if order == "random" else 4)  # random order costs more
+            if not sweeps or (order == "sequential" and _has_long_chain(self.network.fixed.couplings)):
+                return "glauber"
+            gain = self._trial("glauber", order, sweeps) - self._trial("metropolis", order, sweeps)
+            if self.control.stopped():
+                return "glauber"
+            self.findings[order] = (
+                "metropolis" if gain.mean() > gain.std() / math.sqrt(REPLICAS) else "glauber"
+            )
+        return self.findings[order]
+
+    def _trial(self, rule: str, order: str, sweeps: int) -> np.ndarray:
+        """Final energies, on a scale whose squares stay finite."""
+        network, size = self.network, self.network.size
+        course = Course(self.findings["schedule"], sweeps * size, size)
+        sites = visiting_order(network.fixed.couplings, order, np.ones(size, bool))
+        journey = Journey(network, course, self.control, random_spins(_KEYS, size), _KEYS)
+        journey.travel(
+            stages(Dynamics(network.fixed, sites, SOFTNESS[rule], order == "random"), course, _loop_for)
+        )
+        return evaluate(network.energy_of_bits, journey.spins) / (network.magnitude or 1)
+
+    def _ladder(self) -> list[Rung]:
+        fixed, size = self.network.fixed, self.network.size
+        loop = _loop_for(Dynamics(fixed, np.arange(size, dtype=np.uint32), SOFTNESS["glauber"]))
+        batch, step = loop.start(random_spins(_KEYS, size), _KEYS), 0
+        weights = _typical_fields(fixed)
+        temperature, rungs, steepest = 2 * weights.max() or 1.0, list[Rung](), 0.0
+        while not self.control.stopped():
+            words = []
+            for sweeps in (2, 3) if self.sweeps >= 100 else (1, 1):  # to settle, and to watch
+                thresholds = np.full(sweeps * size // loop.step, temperature / 2, np.float32)
+                batch.advance(thresholds, step)
+                words.append(batch.bits()[0, :size, 0].copy())
+                step += len(thresholds)
+            rungs.append(_rung(temperature, words[0], words[1], weights))
+            if len(rungs) > 1:
+                stilled = (rungs[-2].activity - rungs[-1].activity) / math.log(
+                    rungs[-2].temperature / temperature
+                )
+                steepest = max(steepest, stilled)
+                if stilled <= 0.03 * steepest:  # a lull: go on only if finer scales remain, and leap to them
+                    gap = _largest_soft_gap(fixed, batch.spins()[:8], temperature)
+                    if gap is None:
+                        break
+                    temperature = min(temperature, 4 * gap)
+            temperature *= 0.8 if rungs[-1].memory > 0.1 else 0.6
+        self.spins = batch.spins()
+        return rungs
+
+
+def _rung(temperature: float, before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Rung:
+    """Compare each replica's later spins with its own earlier ones, and with those of the next replica."""
+    changed, apart = np.bitwise_count(before ^ after), np.bitwise_count(before ^ (after << 1 | after >> 63))
+    spread = (apart * weights).sum()
+    return Rung(
+        temperature, changed.sum() / REPLICAS, 1 - (changed * weights).sum() / spread if spread else 0
+    )
+
+
+def _knots(rungs: list[Rung]) -> np.ndarray:
+    """Temperatures at equal steps of time, from the top rung to well below the last."""
+    bottom = rungs[-1]._replace(temperature=rungs[-1].temperature / 4)
+    temperatures, activity, memory = np.array([*rungs, bottom]).T
+    logs, memory = np.log(temperatures), np.maximum.accumulate(memory.clip(0)) / max(memory.max(), 1e-9)
+    widths = -np.diff(logs)
+    stilled = np.abs(np.diff(np.minimum.accumulate(activity))) / widths
+    useful = widths * np.sqrt(stilled) * np.minimum(1, (memory[:-1] + memory[1:]) / 2 / FULL_MEMORY) ** 2
+    even = min(EVEN_SHARE * widths.sum(), 0.4)
+    time = np.cumsum([0, *(even * widths / widths.sum() + (1 - even) * useful / (useful.sum() or 1))])
+    return np.exp(np.interp(np.linspace(0, time[-1], KNOTS), time, logs))
+
+
+def _typical_fields(network: FixedPoint) -> np.ndarray:
+    """The root mean square of each spin's field over random states."""
+    squares = network.couplings.astype(float).power(2).sum(axis=1) + network.bias.astype(float) ** 2
+    for strength, factor in zip(network.strengths, network.factors.astype(float), strict=True):
+        squares += (strength * factor) ** 2 * (factor @ factor)
+    return np.sqrt(squares)
+
+
+def _largest_soft_gap(network: FixedPoint, spins: np.ndarray, temperature: float) -> float | None:
+    """The largest |ΔE| that this temperature still blurs; None if next to no spins have such a gap.
+
+    One tiny coupling softens two spins, and those are left to the closing descent.
+    """
+    stability = (spins * ((network.couplings @ spins.T).T + network.bias)).astype(float)
+    for strength, factor, overlap in zip(
+        network.strengths, network.factors, network.overlaps(spins).T, strict=True
+    ):
+        stability += (spins * overlap[:, None] - factor) * (factor * strength)
+    gaps = 2 * np.abs(stability)
+    rounding = 2 * (np.diff(network.couplings.indptr) + 1) + 1e-14 * network.reaches
+    soft = (gaps > (0 if network.exact else rounding)) & (gaps < 3 * temperature)
+    tiny = soft & (gaps < temperature / 100)
+    if tiny.any(axis=0).sum() <= 2:
+        soft ^= tiny
+    return gaps[soft].max() if soft.any(axis=0).sum() > 2 and soft.mean() > 0.002 else None
+
+
+def _has_long_chain(couplings: sparse.csr_array) -> bool:
+    """Sequential Metropolis pushes domain walls along a chain without removing them. A large network can hide that."""
+    links = np.flatnonzero(np.diff(couplings.indptr) == 2)
+    if len(links) < LONG_CHAIN:
+        return False
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
+    return bool(
+        np.bincount(connected_components(couplings[links][:, links], directed=False)[1]).max() >= LONG_CHAIN
+    )

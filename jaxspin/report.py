@@ -1,0 +1,153 @@
+"""A result as text for people, and as a dict for programs."""
+
+import math
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from . import stats
+from .problems import Bisection
+
+if TYPE_CHECKING:
+    from .result import Result
+
+_QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
+_SHOWN_SPINS = 64
+
+
+def as_text(result: "Result", target: Any) -> str:
+    """One fact a line."""
+    problem, settings, rate = result.problem, result.settings, result.failure_rate(target)
+    lines = {"Problem": f"{problem.kind}, {_count(problem.size, 'spin')}"}
+    if isinstance(problem, Bisection):
+        lines["Problem"] += f", penalty {problem.penalty:.4g}"
+    if result.stopped:
+        lines["Stopped early"] = (
+            f"{result.stopped}: {result.replicas:,} of {settings['replicas']:,} replicas finished"
+        )
+    note = " (repaired: no replica was valid)" if result.repaired else ""
+    lines[f"Best {problem.quantity}"] = f"{result.best}{note}" + (
+        "" if result.replicas else " (the best state so far)"
+    )
+    for name, value in problem.baselines().items():
+        lines[name] = f"{value}" + (
+            " (better than annealing)" if value < result.best - problem.tolerance else ""
+        )
+    if 0 < problem.size <= _SHOWN_SPINS:
+        lines["Solution"] = "".join(
+            ("01" if problem.binary else "-+")[spin > 0] for spin in result.best_state.tolist()
+        )
+    lines["Failure rate"] = str(rate)
+    if result.visited is not None:
+        lines["Never visited"] = str(result.failure_rate(target, visited=True))
+    if invalid := int((~result.valid).sum()):
+        lines["Invalid"] = f"{_count(invalid, 'replica')}, counted as failures"
+    if result.valid.any():
+        low, median, high = result.quantiles([0, 0.5, 1]).tolist()
+        lines["Final values"] = f"mean {result.mean:.8g}, median {median}, from {low} to {high}"
+    if result.replicas:
+        time, low, high = result.time_to_solution(target)
+        name = "Time to best found" if rate.basis == "best-found" else "Time to solution"
+        lines[name] = (
+            f"{_seconds(time)} for 99% certainty (95% interval {_seconds(low)} to {_seconds(high)})"
+            if math.isfinite(time)
+            else f"more than {_seconds(low)}: no replica reached the target"
+        )
+    length = (
+        _count(settings["sweeps"], "sweep")
+        if settings["updates"] is None
+        else _count(settings["updates"], "update")
+    )
+    lines["Run"] = (
+        f"{_count(result.replicas, 'replica')} x {length}, {result.rule} rule, {settings['order']} order"
+    )
+    if (schedule := _schedule_facts(result)) and result.rule != "hopfield":
+        automatic = "automatic, T from {:.4g} to {:.4g}, then descent"
+        lines["Schedule"] = (
+            automatic.format(*schedule["parameters"])
+            if schedule["kind"] == "automatic"
+            else str(result.schedule)
+        )
+    lines["Engine"] = f"{result.backend} ({result.loop}), seed {result.seed}"
+    lines["Time"] = (
+        f"{_seconds(result.timings['total'])}, of which annealing {_seconds(result.timings['run'])}"
+    )
+    width = max(map(len, lines))
+    return "\n".join(f"{name:<{width}}  {text}" for name, text in lines.items())
+
+
+def as_dict(result: "Result", target: Any) -> dict[str, Any]:
+    """Numbers that are unknown or infinite become None."""
+    problem, (counts, edges) = result.problem, result.histogram()
+    up = result.states == (result.states[:, :1] if problem.mirrored else 1)
+    facts = {
+        "best": result.best,
+        "solution": result.best_state.tolist(),
+        "repaired": result.repaired,
+        "replicas": result.replicas,
+        "seed": result.seed,
+        "failure_rate": asdict(result.failure_rate(target)),
+        "never_visited": None
+        if result.visited is None
+        else asdict(result.failure_rate(target, visited=True)),
+        "time_to_solution": result.time_to_solution(target)._asdict(),
+        "invalid": int((~result.valid).sum()),
+        "mean": result.mean,
+        "quantiles": dict(zip(_QUANTILES, result.quantiles(list(_QUANTILES.values())).tolist(), strict=True)),
+        "histogram": {"counts": counts.tolist(), "edges": edges.tolist()},
+        "distinct_solutions": len(stats.distinct_rows(up)[0]),
+        "baselines": problem.baselines(),
+        "stopped": result.stopped,
+        "problem": {
+            "kind": problem.kind,
+            "size": problem.size,
+            "maximize": problem.maximize,
+            "hash": result.problem_hash,
+        },
+        "settings": {
+            name: value
+            for name, value in result.settings.items()
+            if name not in ("schedule", "initial", "clamp")
+        },
+        "schedule": _schedule_facts(result),
+        "backend": result.backend,
+        "loop": result.loop,
+        "timings": result.timings,
+        "version": result.version,
+    }
+    if result.trace is not None and result.replicas:
+        energy, temperature, updates = result.trace
+        facts["trace"] = {
+            "updates": updates.tolist(),
+            "temperature": temperature.tolist(),
+            "mean_energy": (energy / len(energy)).sum(axis=0).tolist(),
+        }
+    return _finite(facts)
+
+
+def _schedule_facts(result: "Result") -> dict[str, Any] | None:
+    """The automatic schedule follows from the problem and the settings, so its two ends are enough."""
+    if result.schedule is None:
+        return None
+    kind, parameters = result.schedule.kind, list(result.schedule.parameters)
+    if result.settings["schedule"] is None and kind == "through":
+        kind, parameters = "automatic", [parameters[0], parameters[-1]]
+    return {"kind": kind, "parameters": parameters}
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _seconds(seconds: float) -> str:
+    if seconds >= 100:
+        return f"{seconds:,.0f} s"
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} us"

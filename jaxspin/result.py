@@ -1,0 +1,190 @@
+"""What a run returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import __version__, checks, report, stats
+from .network import evaluate
+from .problems import Problem
+from .schedule import Schedule
+from .stats import Basis, FailureRate, Interval
+
+
+class Trace(NamedTuple):
+    """The course of a run, sampled after every sweep or every update. The closing descent is not in it."""
+
+    energy: np.ndarray  # E, a row for each replica
+    temperature: np.ndarray  # of the last update before each sample
+    updates: np.ndarray  # made before each sample
+
+
+class Scored(NamedTuple):
+    """One state for each replica, with its value and whether it meets the problem's constraints."""
+
+    states: np.ndarray
+    values: np.ndarray
+    valid: np.ndarray
+
+
+class Solution(NamedTuple):
+    """A distinct final state."""
+
+    solution: Any
+    value: Any
+    replicas: int  # that ended in it
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The best answer, where each replica ended, and what is needed to run it all again.
+
+    Statistics count only replicas that ran their whole schedule. Printing a result gives its report.
+    """
+
+    problem: Problem
+    final: Scored
+    visited: Scored | None  # each replica's best visited state, with `keep_best`
+    best_state: np.ndarray
+    repaired: bool  # no replica was valid, so `best` comes from a repair
+    trace: Trace | None
+    settings: dict[str, Any]  # `anneal(problem, **settings)` gives the same result
+    schedule: Schedule | None  # as it ran; None if the run stopped before it was found
+    loop: str
+    timings: dict[str, float]  # seconds of wall time: "pilot", "setup" (with compilation), "run" and "total"
+    stopped: str | None  # "time limit" or "interrupt", if the run ended early
+    version: str = __version__
+
+    @cached_property
+    def best(self) -> Any:
+        """The best valid value, in the problem's units."""
+        return self.problem.value(self.best_state).item()
+
+    @property
+    def solution(self) -> Any:
+        """The state of that value: a dict if the problem has labels, otherwise an array."""
+        return self._labelled(self.best_state)
+
+    @property
+    def states(self) -> np.ndarray:
+        """Where each replica ended: a row of ±1, or of 0/1 for a QUBO, in the order of `problem.labels`."""
+        return self.final.states
+
+    @property
+    def values(self) -> np.ndarray:
+        """The value of each row of `states`."""
+        return self.final.values
+
+    @property
+    def valid(self) -> np.ndarray:
+        """Whether each row of `states` meets the problem's constraints."""
+        return self.final.valid
+
+    @cached_property
+    def energies(self) -> np.ndarray:
+        """E of each row of `states`."""
+        return evaluate(self.problem.network.energy_of_bits, self.states)
+
+    @property
+    def replicas(self) -> int:
+        """How many replicas ran their whole schedule."""
+        return len(self.values)
+
+    @property
+    def seed(self) -> int:
+        """As given, or as drawn."""
+        return self.settings["seed"]
+
+    @property
+    def rule(self) -> str:
+        """As given, or as the pilot chose."""
+        return self.settings["rule"]
+
+    @property
+    def backend(self) -> str:
+        """The engine that ran."""
+        return self.settings["backend"]
+
+    @property
+    def problem_hash(self) -> str:
+        """Tells whether a problem is the one that ran."""
+        return self.problem.fingerprint
+
+    @property
+    def mean(self) -> float:
+        """The mean value of the valid replicas; NaN if there are none."""
+        values = self.values[self.valid].astype(float)
+        scale = 2.0 ** np.frexp(np.abs(values).max(initial=0))[1]  # keeps the sum finite
+        return float((values / scale).mean() * scale) if len(values) else np.nan
+
+    def quantiles(self, shares: Any = (0, 0.25, 0.5, 0.75, 1)) -> np.ndarray:
+        """Quantiles of the valid replicas' values. Each is a value that occurred."""
+        values = self.values[self.valid]
+        return np.quantile(values if len(values) else [np.nan], shares, method="inverted_cdf")
+
+    def histogram(self, bins: int = 30) -> tuple[np.ndarray, np.ndarray]:
+        """(counts, edges) of the valid replicas' values, as from `np.histogram`."""
+        return stats.histogram(self.values[self.valid], checks.whole(bins, "bins", 1))
+
+    def distinct(self, limit: int | None = None) -> list[Solution]:
+        """The different valid final states, best first. Swapping the two sides of a cut makes no new one."""
+        states, values = self.states[self.valid], self.values[self.valid]
+        first, counts = stats.distinct_rows(states == (states[:, :1] if self.problem.mirrored else 1))
+        ranking = np.lexsort((first, -counts, -values[first] if self.problem.maximize else values[first]))
+        return [
+            Solution(self._labelled(states[first[k]]), values[first[k]].item(), int(counts[k]))
+            for k in ranking[:limit]
+        ]
+
+    def failure_rate(self, target: Any = None, *, visited: bool = False) -> FailureRate:
+        """The share of replicas that ended invalid, or worse than `target`.
+
+        Without a target, the proven optimum serves if one can be computed quickly, and otherwise the best
+        value found. With `visited`, a replica fails only if its best visited state does.
+        """
+        scored = self.visited if visited else self.final
+        if scored is None:
+            raise ValueError("the best visited states were not kept: run with keep_best=True")
+        basis: Basis
+        if target is not None:
+            target, basis = (
+                int(target) if isinstance(target, Integral) else checks.real(target, "target"),
+                "given",
+            )
+        elif self.settings["clamp"] is None and (target := self.problem.optimum(self.best)) is not None:
+            basis = "proven"
+        else:
+            target, basis = self.best, "best-found"
+        missed = stats.misses(scored.values, target, self.problem.maximize, self.problem.tolerance)
+        return FailureRate.of(missed | ~scored.valid, target, basis)
+
+    def time_to_solution(self, target: Any = None) -> Interval:
+        """Seconds to reach the target of `failure_rate` with 99% certainty, at this run's time per replica."""
+        return self.failure_rate(target).time_to_solution(self.timings["run"] / max(self.replicas, 1))
+
+    def report(self, target: Any = None) -> str:
+        """A few lines for people."""
+        return report.as_text(self, target)
+
+    def to_dict(self, target: Any = None) -> dict[str, Any]:
+        """The same, with the solution and the settings, in types that JSON holds."""
+        return report.as_dict(self, target)
+
+    def plot(self, path: Any = None, target: Any = None) -> Any:
+        """A Matplotlib figure of the histogram, and of the trace if one was taken; saved to `path` if given."""
+        from .plots import plot  # slow to import
+
+        return plot(self, path, target)
+
+    def __str__(self) -> str:
+        return self.report()
+
+    def __repr__(self) -> str:
+        return f"<Result: best {self.problem.quantity} {self.best} from {self.replicas:,} replicas>"
+
+    def _labelled(self, state: np.ndarray) -> Any:
+        labels = self.problem.labels
+        return state if labels is None else dict(zip(labels, state.tolist(), strict=True))

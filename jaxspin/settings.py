@@ -1,0 +1,124 @@
+"""The settings of a run, checked before any work begins."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import checks, inputs, rules
+from .engines import BACKENDS
+from .network import as_spins
+from .ordering import ORDERS
+from .problems import Problem
+from .schedule import Schedule
+from .streams import SWEEP_LIMIT
+
+DEFAULT_REPLICAS = 1024
+DEFAULT_SWEEPS = 1000
+TRACES = ("sweep", "update")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that decides a run's course, under the keywords of `anneal`."""
+
+    replicas: int
+    sweeps: int | None  # either this or `updates`
+    updates: int | None
+    rule: str
+    order: str
+    schedule: Schedule | None
+    initial: np.ndarray | None  # ±1, one state or a row for each replica
+    clamp: Any  # a dict from labels to ±1, a list of labels, or None
+    keep_best: bool
+    trace: str | None
+    seed: int
+    backend: str
+
+    @classmethod
+    def checked(cls, problem: Problem, **given: Any) -> "Settings":
+        """Fill in the defaults, and refuse what is wrong."""
+        initial = _initial(problem, given["initial"])
+        rows = len(initial) if initial is not None and initial.ndim == 2 else None
+        replicas = (
+            given["replicas"] if given["replicas"] is not None else DEFAULT_REPLICAS if rows is None else rows
+        )
+        replicas = checks.whole(replicas, "replicas", 1)
+        if rows not in (None, replicas):
+            raise ValueError(f"initial has {rows} rows, but replicas is {replicas}")
+
+        sweeps, updates, schedule = given["sweeps"], given["updates"], given["schedule"]
+        if sweeps is not None and updates is not None:
+            raise ValueError("give sweeps or updates, not both")
+        if schedule is not None and not isinstance(schedule, Schedule):
+            schedule = Schedule.through(schedule)
+            listed = len(schedule.parameters)
+            if updates is not None or sweeps not in (None, listed):
+                raise ValueError(
+                    f"a schedule of {listed} temperatures sets sweeps to {listed}: give no other length"
+                )
+            sweeps = listed
+        if updates is None:
+            sweeps = checks.whole(DEFAULT_SWEEPS if sweeps is None else sweeps, "sweeps", 0)
+
+        trace, seed = given["trace"], given["seed"]
+        settings = cls(
+            replicas=replicas,
+            sweeps=sweeps,
+            updates=None if updates is None else checks.whole(updates, "updates", 0),
+            rule=rules.named(given["rule"], "auto"),
+            order=checks.choice(given["order"], "order", ORDERS),
+            schedule=schedule,
+            initial=initial,
+            clamp=_clamp(problem, given["clamp"], initial is not None),
+            keep_best=bool(given["keep_best"]),
+            trace=checks.choice("sweep" if trace is True else trace, "trace", TRACES) if trace else None,
+            seed=secrets.randbits(53)
+            if seed is None
+            else checks.whole(seed, "seed", 0),  # JSON holds 53 bits
+            backend=checks.choice(given["backend"], "backend", BACKENDS),
+        )
+        if settings.length(problem.size) > SWEEP_LIMIT * problem.size:
+            raise ValueError(f"a run can have at most {SWEEP_LIMIT:,} sweeps")
+        return settings
+
+    def length(self, free: int) -> int:
+        """The updates in each replica's run, where `free` spins are not clamped."""
+        return (self.updates or (self.sweeps or 0) * free) if free else 0
+
+
+def _initial(problem: Problem, initial: Any) -> np.ndarray | None:
+    if isinstance(initial, Mapping):
+        if len(initial) < problem.size:
+            raise ValueError(f"initial gives {len(initial)} of the {problem.size} spins")
+        initial = inputs.vector(initial, "initial", problem.labels, problem.size)
+    return None if initial is None else as_spins(initial, problem.size, "initial", problem.binary)
+
+
+def _clamp(problem: Problem, clamp: Any, has_initial: bool) -> Any:
+    if clamp is None:
+        return None
+    if isinstance(clamp, str) or not isinstance(clamp, Iterable):
+        raise TypeError(
+            f"clamp must be a dict from spins to values, a list of spins or a mask, not {clamp!r}"
+        )
+    chosen = list(clamp)
+    if isinstance(clamp, Mapping):
+        values = as_spins(list(clamp.values()), len(clamp), "clamp", problem.binary)
+        clamp = dict(zip(chosen, values.tolist(), strict=True))
+    elif not has_initial:
+        raise ValueError(
+            "a list of spins to clamp needs initial states to hold them at; or give a dict of values"
+        )
+    elif chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+        if len(chosen) != problem.size:
+            raise ValueError(f"a clamp mask must have {problem.size} entries, not {len(chosen)}")
+        clamp = [
+            label for label, held in zip(problem.labels or range(problem.size), chosen, strict=True) if held
+        ]
+    else:
+        clamp = chosen
+    inputs.positions(clamp, "clamp", problem.labels, problem.size)
+    return clamp

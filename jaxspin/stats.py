@@ -1,0 +1,112 @@
+"""The aggregator: statistics of independent trials, whatever produced them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Basis = Literal["proven", "given", "best-found"]
+TAIL = 0.025  # on each side of a 95% interval
+CERTAINTY = 0.99  # of a time to solution
+
+
+class Interval(NamedTuple):
+    """An estimate with its 95% confidence interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+def proportion(count: int, trials: int) -> Interval:
+    """The share count / trials with Clopper and Pearson's exact interval. No trials give NaN in [0, 1]."""
+    from scipy.special import betaincinv  # slow to import
+
+    low = betaincinv(count, trials - count + 1, TAIL) if count else 0
+    high = betaincinv(count + 1, trials - count, 1 - TAIL) if count < trials else 1
+    return Interval(count / trials if trials else math.nan, float(low), float(high))
+
+
+@dataclass(frozen=True)
+class FailureRate:
+    """The share of replicas that missed a target, with its 95% interval.
+
+    The `basis` says where the target came from. Against the "best-found" value the estimate is only a
+    lower bound, because better solutions may exist, and so `high` is 1.
+    """
+
+    estimate: float
+    low: float
+    high: float
+    target: Any
+    basis: Basis
+    failures: int
+    replicas: int
+
+    @classmethod
+    def of(cls, failed: np.ndarray, target: Any, basis: Basis) -> "FailureRate":
+        """From one boolean for each replica."""
+        failures = int(failed.sum())
+        estimate, low, high = proportion(failures, len(failed))
+        return cls(
+            estimate, low, 1.0 if basis == "best-found" else high, target, basis, failures, len(failed)
+        )
+
+    def time_to_solution(self, seconds_a_replica: float) -> Interval:
+        """Seconds until some replica reaches the target with 99% certainty: at least one replica's time."""
+
+        def seconds(rate: float) -> float:
+            if math.isnan(rate) or rate == 1:
+                return math.inf
+            return seconds_a_replica * math.log(1 - CERTAINTY) / math.log(max(rate, 1 - CERTAINTY))
+
+        return Interval(*map(seconds, proportion(self.failures, self.replicas)))
+
+    def __str__(self) -> str:
+        if not self.replicas:
+            return "unknown, since no replica finished"
+        if self.basis == "best-found":
+            return f"at least {_percent(self.estimate)} (a lower bound: the best found, {self.target}, is not proven optimal)"
+        against = "the proven optimum" if self.basis == "proven" else "the given target"
+        interval = f"95% interval {_percent(self.low)} to {_percent(self.high)}"
+        return f"{_percent(self.estimate)} ({interval}) against {against}, {self.target}"
+
+
+def _percent(share: float) -> str:
+    """With enough digits that only 0 and 1 print as 0% and 100%."""
+    nearest = min(share, 1 - share)
+    return f"{share:.{max(1, -math.floor(math.log10(nearest)) - 1) if nearest else 0}%}"
+
+
+def misses(values: np.ndarray, target: Any, maximize: bool, tolerance: float) -> np.ndarray:
+    """Whether each value is worse than the target. Integers compare exactly, reals within `tolerance`."""
+    if values.dtype.kind == "i":
+        return values < math.ceil(target) if maximize else values > math.floor(target)
+    return values < float(target) - tolerance if maximize else values > float(target) + tolerance
+
+
+def histogram(values: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """(counts, edges) in at most `bins` equal bins, each closed on the left.
+
+    Integers get integer edges and a width that suits their spacing, so that no bin is empty by construction.
+    """
+    if not len(values):
+        return np.zeros(0, int), np.zeros(1, values.dtype)
+    low, high = values.min().item(), values.max().item()
+    if values.dtype.kind == "i":
+        offsets = (values - low).astype(np.uint64)
+        spacing = int(np.gcd.reduce(offsets)) or 1
+        width = spacing * ((high - low) // spacing // bins + 1)
+        counts = np.bincount((offsets // width).astype(int))
+        return counts, np.array([low + width * k for k in range(len(counts) + 1)])
+    if high - low <= 1e-12 * abs(high):
+        return np.array([len(values)]), np.array([low, np.nextafter(high, np.inf)])
+    return np.histogram(values, bins)
+
+
+def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each distinct row of a boolean matrix, where it first occurs and how often."""
+    packed = np.pad(np.packbits(rows, axis=1), [(0, 0), (0, 1)])  # the spare byte serves rows of no columns
+    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
+    return first, counts

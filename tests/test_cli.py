@@ -1,0 +1,109 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from jaxspin.cli import main
+
+JAXSPIN = [sys.executable, "-m", "jaxspin"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "numbers.txt").write_text("4\n5\n6\n7\n8\n")
+    (tmp_path / "ring.txt").write_text("6 6\n" + "".join(f"{k + 1} {(k + 1) % 6 + 1} 1\n" for k in range(6)))
+    (tmp_path / "state.txt").write_text("1 1 -1 1 -1\n")
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("command", "best"), [("partition numbers.txt", 0), ("maxcut ring.txt", 6), ("bisect ring.txt", 2)]
+)
+def test_json(run, command, best):
+    code, out, err = run(f"{command} --replicas 50 --seed 3 --json")
+    facts = json.loads(out)
+    assert (code, err, facts["best"], facts["replicas"], facts["seed"]) == (0, "", best, 50, 3)
+    assert set(facts["solution"]) == {-1, 1}
+    assert facts["failure_rate"].keys() >= {"estimate", "low", "high", "target", "basis"}
+    assert (facts["failure_rate"]["basis"], facts["failure_rate"]["target"]) == ("proven", best)
+
+
+def test_report_and_plot(run, tmp_path):
+    code, out, _ = run(
+        "partition numbers.txt --rule gibbs --order random --schedule stepwise:40,0.9,2 --updates 99 --keep-best --trace update --target 2 --plot out.svg"
+    )
+    assert code == 0
+    for words in "Karmarkar-Karp", "given target, 2", "Never visited", "99 updates", "stepwise(40, 0.9, 2)":
+        assert words in out
+    assert "temperature" in (tmp_path / "out.svg").read_text()
+
+
+def test_initial_and_clamp(run):
+    _, out, _ = run("partition numbers.txt --initial state.txt --clamp 2=-1 --sweeps 0 --json")
+    assert json.loads(out)["solution"] == [1, -1, -1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("maxcut missing.txt", "missing.txt: No such file"),
+        ("maxcut numbers.txt", "numbers.txt, line 1"),
+        ("maxcut ring.txt --replicas 0", "replicas"),
+        ("maxcut ring.txt --rule metroplis", "Did you mean"),
+        ("maxcut ring.txt --target nan", "--target"),
+        ("maxcut ring.txt --schedule linear:1", "linear:START,END"),
+        ("maxcut ring.txt --schedule 2,-1", "at least 0"),
+        ("maxcut ring.txt --clamp 7=1", "1 to 6"),
+        ("maxcut ring.txt --initial state.txt", "5 values"),
+        ("maxcut ring.txt --plot nowhere/out.png", "cannot write"),
+        ("maxcut ring.txt --plot ring.txt", "figure format"),
+        ("maxcut \x1b[31m", r"\x1b[31m"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(run, line, message):
+    code, out, err = run(line)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_help_imports_no_numerical_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *JAXSPIN[1:], "maxcut", "--help"], capture_output=True, text=True
+    )
+    assert "--time-limit" in done.stdout
+    assert "numpy" not in done.stderr
+
+
+def test_progress_bar_and_ctrl_c_on_a_terminal():
+    screen, terminal = pty.openpty()
+    command = [*JAXSPIN, "partition", "-", "--sweeps", "1000000000", "--json", "--time-limit", "120"]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=terminal, env=environment
+    ) as job:
+        os.close(terminal)
+        job.stdin.write(b"3 1 4 1 5")
+        job.stdin.close()
+        shown = b""
+        while b"Annealing" not in shown:
+            shown += os.read(screen, 4096)
+        job.send_signal(signal.SIGINT)
+        facts = json.loads(job.stdout.read())
+    os.close(screen)
+    assert (job.returncode, facts["stopped"], facts["replicas"], len(facts["solution"])) == (
+        130,
+        "interrupt",
+        0,
+        5,
+    )

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jaxspin as js
+
+GRAPH = "4 3\n1 2 5\n3 2 -1\n1 3 2\n"
+MATRIX = [[0, 5, 2, 0], [5, 0, -1, 0], [2, -1, 0, 0], [0, 0, 0, 0]]
+AS_SAVED = {
+    "clean": lambda text: text,
+    "crlf": lambda text: text.replace("\n", " \r\n"),
+    "bom": lambda text: "\ufeff" + text,
+    "no final newline": lambda text: text.rstrip(),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n"),
+    "title": lambda text: "My instance 7\n" + text,
+    "comments": lambda text: "% 1 2\n" + text.replace("\n", " # 3\n"),
+    "commas": lambda text: text.replace(" ", ",").replace("\n", ",\n"),
+    "semicolons": lambda text: text.replace(" ", ";"),
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "quotes": lambda text: "\n".join(
+        ",".join(f'"{word}"' for word in line.split()) for line in text.split("\n")
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("formats") / "input.txt"
+
+    def save(content):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("variant", AS_SAVED)
+def test_files_as_people_save_them(saved, variant):
+    assert js.read_rudy(saved(AS_SAVED[variant](GRAPH))).toarray().tolist() == MATRIX
+    assert js.read_numbers(saved(AS_SAVED[variant]("12\n-7\n300\n"))).tolist() == [12, -7, 300]
+    assert js.read_numbers(saved(AS_SAVED[variant]("12 7.5 3e2\n"))).tolist() == [12, 7.5, 300]
+
+
+def test_rudy_weights(saved):
+    assert js.read_rudy(saved("3 2\n1 2\n2 3\n")).sum() == 4
+    assert js.read_rudy(saved("2 2\n1 2 1e-3\n2 1 1\n"))[0, 1] == 1.001
+    assert js.read_rudy(saved(f"2 1\n1 2 {2**60 + 1}\n"))[1, 0] == 2**60 + 1
+    assert js.read_rudy(saved("5 0\n")).shape == (5, 5)
+
+
+@given(st.lists(st.integers(-(2**62), 2**62), min_size=1) | st.lists(st.floats(-1e300, 1e300), min_size=1))
+def test_numbers_come_back_exactly(saved, numbers):
+    assert js.read_numbers(saved("\n".join(map(repr, numbers)))).tolist() == numbers
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (js.read_rudy, "", " is empty"),
+        (js.read_rudy, "hello world\n", ", line 1: expected numbers"),
+        (js.read_rudy, "3 2\n1 2 1\n", ", line 1: the header promises 2 edges, but the file lists 1"),
+        (js.read_rudy, "3 1\n1 2 1\n2 3 1\n", ", line 1: the header promises 1"),
+        (js.read_rudy, "3 2\n1 2 1\n\n2 4 1\n", ", line 4: vertex 4"),
+        (js.read_rudy, "3 1\n0 2 1\n", ", line 2: vertex 0"),
+        (js.read_rudy, "3 1\n1.5 2 1\n", ", line 2: vertex 1.5"),
+        (js.read_rudy, "3 1\n1 2 nan\n", ", line 2: 'nan'"),
+        (js.read_rudy, "3 2\n1 2 1\n2 3\n", ", line 3: expected an edge"),
+        (js.read_rudy, "3 1\n1;2;0,5\n", ", line 2: expected an edge"),
+        (js.read_rudy, "1 2 1\n2 3 1\n", ", line 1: expected the counts"),
+        (js.read_rudy, "1000000000000 1\n1 2 1\n", ", line 1: 1,000,000,000,000 vertices"),
+        (js.read_numbers, "1\n2\nthree\n", ", line 3: 'three'"),
+        (js.read_numbers, "1O\n2\n", ", line 1: '1O'"),
+        (js.read_numbers, "x 1 2 3\n4\n", ", line 1: 'x'"),
+        (js.read_numbers, "NaN\n2\n", ", line 1: 'NaN'"),
+        (js.read_numbers, "1\n1e999\n", ", line 2: '1e999'"),
+        (js.read_numbers, f"1\n{2**63}\n", ", line 2: .* more than 2"),
+        (js.read_numbers, "12\n1,500\n", ", line 2: '1,500' could be one number or several"),
+        (js.read_numbers, "1,5;2,5\n", ", line 1: '1,5' could be"),
+        (js.read_numbers, "id,weight,size\n7,20,3\n8,30,4\n", ", line 2: this is a table"),
+        (js.read_numbers, "1 50\n2 60\n3 80\n", ", line 1: this is a table"),
+        (js.read_numbers, b"1\n\xff\xfe", ", line 2: this is not UTF-8"),
+    ],
+)
+def test_errors_name_the_file_and_the_line(saved, read, content, message):
+    with pytest.raises(ValueError, match=rf"input\.txt{message}"):
+        read(saved(content))
+
+
+@given(st.integers(0, len(GRAPH)), st.integers(0, 3), st.text("0123456789 \n-.,e#x\0", max_size=3))
+def test_a_damaged_graph_gives_a_graph_or_a_message(saved, place, removed, added):
+    try:
+        graph = js.read_rudy(saved(GRAPH[:place] + added + GRAPH[place + removed :]))
+    except ValueError as error:
+        assert "input.txt" in str(error)
+    else:
+        assert np.isfinite(graph.data).all()
+        assert not (graph != graph.T).nnz
