@@ -1,4 +1,4 @@
-"""Time per update beside dwave-samplers and OpenJij: same instance, Metropolis, same schedule, 1,000 sweeps."""
+"""Time per update beside dwave-samplers and OpenJij: Metropolis, the same schedule, 1,000 sweeps."""
 
 import copy
 import math

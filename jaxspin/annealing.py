@@ -48,7 +48,7 @@ def anneal(
         schedule: a `Schedule`, or a temperature for each sweep. By default a pilot run finds the useful
             range, and a descent to a local minimum follows the last sweep.
         initial: one state (a sequence or a dict), or a row for each replica. Random by default.
-        clamp: spins that never change: a dict from labels to values, or labels or a mask to hold at `initial`.
+        clamp: spins that never change: a dict of their values, or labels or a mask to hold at `initial`.
         keep_best: keep each replica's best visited state, checked after every update.
         trace: record energy and temperature after every "sweep" or every "update".
         seed: drawn if not given. It decides the result, whatever the number of threads.

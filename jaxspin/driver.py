@@ -13,7 +13,7 @@ from .network import Network
 from .schedule import Course
 
 LEG_SECONDS = 0.03
-LONGEST_LEG = 2**18  # steps
+LONGEST_LEG = 2**16  # steps
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,7 @@ class FixedPoint:
             self._rounded(_power_of_two_below(_NARROW_REACH / self.reach)) if self.dtype == np.int64 else self
         )
 
-    @property
+    @cached_property
     def coldest_narrow(self) -> float:
         """The temperature down to which `narrow` gives the same dynamics, to a part in a thousand."""
         if self.dtype != np.int64:
@@ -149,7 +149,7 @@ def _power_of_two_below(x: float) -> float:
 
 
 def _common_denominator(real: FixedPoint) -> float | None:
-    """The least multiplier that makes every coefficient whole, up to its rounding: 0.1 + 0.2 then cancels 0.3."""
+    """The least multiplier that makes every coefficient whole, up to rounding: 0.1 + 0.2 cancels 0.3."""
     values = np.concatenate([real.couplings.data, real.bias])
     largest = np.abs(values).max()
     values /= largest

@@ -1,7 +1,7 @@
 """Turn arrays, sparse matrices, dicts and networkx graphs into sparse matrices over ordered labels."""
 
 import numbers
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -80,9 +80,9 @@ def vector(source: Any, name: str, labels: Labels, size: int) -> np.ndarray:
     return result
 
 
-def positions(chosen: Iterable[Hashable], name: str, labels: Labels, size: int) -> np.ndarray:
+def positions(chosen: Collection[Hashable], name: str, labels: Labels, size: int) -> np.ndarray:
     """The index of each chosen label."""
-    index = {label: k for k, label in enumerate(range(size) if labels is None else labels)}
+    index = {label: k for k, label in enumerate(range(size) if labels is None else labels)} if chosen else {}
     try:
         return np.array([index[label] for label in chosen], np.int64)
     except KeyError as error:
@@ -112,7 +112,7 @@ def symmetric_pairs(square: sparse.csr_array, source: Any, name: str, labels: La
         i, j = int(excess.row[worst]), int(excess.col[worst])
         a, b = (i, j) if labels is None else (labels[i], labels[j])
         raise ValueError(
-            f"{name} must be symmetric, but ({a!r}, {b!r}) is {upper[i, j]} and ({b!r}, {a!r}) is {lower[i, j]}"
+            f"{name} must be symmetric, but {(a, b)} is {upper[i, j]} and {(b, a)} is {lower[i, j]}"
         )
     return (upper + lower) / 2
 

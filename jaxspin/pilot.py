@@ -88,30 +88,32 @@ class Pilot:
 
     def _ladder(self) -> list[Rung]:
         fixed, size = self.network.fixed, self.network.size
-        loop = _loop_for(Dynamics(fixed, np.arange(size, dtype=np.uint32), SOFTNESS["glauber"]))
-        batch, step = loop.start(random_spins(_KEYS, size), _KEYS), 0
-        weights = _typical_fields(fixed)
+        weights, self.spins = _typical_fields(fixed), random_spins(_KEYS, size)
         temperature, rungs, steepest = 2 * weights.max() or 1.0, list[Rung](), 0.0
+        running, sweep = None, 0
         while not self.control.stopped():
-            words = []
+            fitting = fixed.narrow if fixed.energy(temperature) >= fixed.coldest_narrow else fixed
+            if fitting is not running:
+                loop = _loop_for(Dynamics(fitting, np.arange(size, dtype=np.uint32), SOFTNESS["glauber"]))
+                running, batch = fitting, loop.start(self.spins, _KEYS)
+            threshold, steps, words = fitting.thresholds(fixed.energy(temperature)), size // loop.step, []
             for sweeps in (2, 3) if self.sweeps >= 100 else (1, 1):  # to settle, and to watch
-                thresholds = np.full(sweeps * size // loop.step, temperature / 2, np.float32)
-                batch.advance(thresholds, step)
+                batch.advance(np.full(sweeps * steps, threshold), sweep * steps)
                 words.append(batch.bits()[0, :size, 0].copy())
-                step += len(thresholds)
+                sweep += sweeps
             rungs.append(_rung(temperature, words[0], words[1], weights))
+            self.spins = batch.spins()
             if len(rungs) > 1:
                 stilled = (rungs[-2].activity - rungs[-1].activity) / math.log(
                     rungs[-2].temperature / temperature
                 )
                 steepest = max(steepest, stilled)
                 if stilled <= 0.03 * steepest:  # a lull: go on only if finer scales remain, and leap to them
-                    gap = _largest_soft_gap(fixed, batch.spins()[:8], temperature)
+                    gap = _largest_soft_gap(fixed, self.spins[:8], temperature)
                     if gap is None:
                         break
                     temperature = min(temperature, 4 * gap)
             temperature *= 0.8 if rungs[-1].memory > 0.1 else 0.6
-        self.spins = batch.spins()
         return rungs
 
 
@@ -165,7 +167,7 @@ def _largest_soft_gap(network: FixedPoint, spins: np.ndarray, temperature: float
 
 
 def _has_long_chain(couplings: sparse.csr_array) -> bool:
-    """Sequential Metropolis pushes domain walls along a chain without removing them. A large network can hide that."""
+    """Sequential Metropolis never removes a chain's domain walls, and a total energy can hide that."""
     links = np.flatnonzero(np.diff(couplings.indptr) == 2)
     if len(links) < LONG_CHAIN:
         return False

@@ -162,7 +162,7 @@ class Result:
         return FailureRate.of(missed | ~scored.valid, target, basis)
 
     def time_to_solution(self, target: Any = None) -> Interval:
-        """Seconds to reach the target of `failure_rate` with 99% certainty, at this run's time per replica."""
+        """Seconds to reach the target of `failure_rate` with 99% certainty, at this run's pace."""
         return self.failure_rate(target).time_to_solution(self.timings["run"] / max(self.replicas, 1))
 
     def report(self, target: Any = None) -> str:
@@ -174,7 +174,7 @@ class Result:
         return report.as_dict(self, target)
 
     def plot(self, path: Any = None, target: Any = None) -> Any:
-        """A Matplotlib figure of the histogram, and of the trace if one was taken; saved to `path` if given."""
+        """A Matplotlib figure of the histogram, and of the trace if taken; saved to `path` if given."""
         from .plots import plot  # slow to import
 
         return plot(self, path, target)

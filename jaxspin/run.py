@@ -99,7 +99,7 @@ class Run:
         self.finished.add(first)
 
     def result(self, timings: dict[str, float]) -> Result:
-        """Count only an unbroken prefix of the replicas: one that finished early may have had an easy path."""
+        """Only an unbroken prefix of the replicas counts, since those that finish first may be untypical."""
         settings = self.settings
         count = next((first for first in self.batches if first not in self.finished), self.batches.stop)
         final = Scored(*(array[:count] for array in self.final))
@@ -190,7 +190,7 @@ class Run:
         return Scored(np.empty((replicas, size), np.int8), values, np.empty(replicas, bool))
 
     def _best_visited(self, journey: Journey, final: Scored) -> Scored:
-        """The loops keep the state of lowest energy. The final state replaces it where that is a better solution."""
+        """The state of lowest energy, or the final state where that is a better solution."""
         if journey.best_spins is None:
             return final
         kept = self._score(journey.best_spins)

@@ -49,7 +49,7 @@ class Schedule:
 
     @classmethod
     def through(cls, temperatures: Any) -> "Schedule":
-        """One temperature a sweep, along straight lines through these, which are spread evenly over the run."""
+        """One temperature a sweep, on straight lines through these, spread evenly over the run."""
         array = checks.number_array(temperatures, "the temperatures").astype(float)
         if array.ndim != 1 or not array.size:
             raise ValueError(
@@ -101,7 +101,7 @@ class Course:
         return np.interp(phases * float(len(knots) - 1) / last, np.arange(len(knots)), knots)
 
     def phases(self, start: int, stop: int, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """The temperatures met by updates [start, stop), and for how many steps of `step` updates each holds."""
+        """The temperatures met by updates [start, stop), and for how many steps of `step` each holds."""
         edges = np.arange(start // self.hold, -(-stop // self.hold) + 1) * self.hold
         edges[0], edges[-1] = start, stop
         return self.at(edges[:-1]), (edges[1:] - edges[:-1]) // step

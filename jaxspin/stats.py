@@ -67,7 +67,8 @@ class FailureRate:
         if not self.replicas:
             return "unknown, since no replica finished"
         if self.basis == "best-found":
-            return f"at least {_percent(self.estimate)} (a lower bound: the best found, {self.target}, is not proven optimal)"
+            caution = f"a lower bound: the best found, {self.target}, is not proven optimal"
+            return f"at least {_percent(self.estimate)} ({caution})"
         against = "the proven optimum" if self.basis == "proven" else "the given target"
         interval = f"95% interval {_percent(self.low)} to {_percent(self.high)}"
         return f"{_percent(self.estimate)} ({interval}) against {against}, {self.target}"

@@ -41,7 +41,8 @@ def test_json(run, command, best):
 
 def test_report_and_plot(run, tmp_path):
     code, out, _ = run(
-        "partition numbers.txt --rule gibbs --order random --schedule stepwise:40,0.9,2 --updates 99 --keep-best --trace update --target 2 --plot out.svg"
+        "partition numbers.txt --rule gibbs --order random --schedule stepwise:40,0.9,2 "
+        "--updates 99 --keep-best --trace update --target 2 --plot out.svg"
     )
     assert code == 0
     for words in "Karmarkar-Karp", "given target, 2", "Never visited", "99 updates", "stepwise(40, 0.9, 2)":

@@ -175,10 +175,9 @@ def test_failure_counts_have_binomial_variance(use_loop, loop, order):
     network, energy = network_and_energies("whole")
     chances = truth.propagate(energy, "glauber", np.repeat(COOLING, SIZE), range(SIZE), order == "random")
     share, replicas, seeds = chances[energy > energy.min()].sum(), 600, 150
-    counts = np.array([
-        js.anneal(network, replicas, rule="glauber", order=order, schedule=COOLING, seed=seed).failure_rate().failures
-        for seed in range(seeds)
-    ])  # fmt: skip
+    settings = {"rule": "glauber", "order": order, "schedule": COOLING}
+    runs = (js.anneal(network, replicas, seed=seed, **settings) for seed in range(seeds))
+    counts = np.array([run.failure_rate().failures for run in runs])
     statistic = ((counts - replicas * share) ** 2).sum() / (replicas * share * (1 - share))
     assert truth.SIGNIFICANCE < truth.stats.chi2.cdf(statistic, seeds) < 1 - truth.SIGNIFICANCE
 

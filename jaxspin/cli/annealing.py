@@ -15,8 +15,8 @@ import jaxspin as js
 commands = typer.Typer()
 
 _SCHEDULES = (
-    "geometric:START,END, linear:START,END, stepwise:START,FACTOR,HOLD, constant:T, or a temperature for each "
-    "sweep, separated by commas."
+    "geometric:START,END, linear:START,END, stepwise:START,FACTOR,HOLD, constant:T, or a temperature for "
+    "each sweep, separated by commas."
 )
 
 

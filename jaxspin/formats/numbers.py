@@ -12,7 +12,7 @@ _SPACE_IN_NUMBER = re.compile(r"\d[\u00a0\u202f]\d|(?<![\d.])\d+ 0\d\d\b")
 
 
 def read_numbers(source: Source) -> np.ndarray:
-    """The numbers in a text file, in reading order: one a line, or separated by commas, semicolons or blanks."""
+    """The numbers in a text file, in order: one a line, or separated by commas, semicolons or blanks."""
     file = TextFile(source)
     _refuse_ambiguity(file)
     return checks.number_array(

@@ -8,7 +8,7 @@ from .text import Source, TextFile
 
 
 def read_rudy(source: Source) -> sparse.csr_array:
-    """The symmetric adjacency matrix from a line `n m` and then m lines `i j w`, with vertices counted from 1.
+    """The symmetric adjacency matrix from a line `n m` and m lines `i j w`, with vertices counted from 1.
 
     Without a third column every weight is 1. An edge that is listed twice is two edges: the weights add.
     """

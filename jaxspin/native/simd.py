@@ -250,3 +250,16 @@ def opaque(_: Any, value: Any) -> Typed:
         return builder.asm(ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False)
 
     return value(value), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Typed:
+    """Start to bring `array.flat[index]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, Vector(types.uint8, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, as data
+
+    return types.none(array, types.intp), generate

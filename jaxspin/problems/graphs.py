@@ -88,7 +88,7 @@ class Bisection(_Cut):
         )
 
     def _mild_penalty(self) -> float:
-        """Well above the λ at which one side swallows the other, but small beside a vertex's typical field."""
+        """Well above the λ at which one side swallows the other, but small beside a typical field."""
         weights, size = np.abs(self._cut.pairs.data).astype(float), len(self._degrees)
         if not len(weights):
             return 1.0

@@ -62,7 +62,7 @@ class Partition(Problem):
 
     @cached_property
     def karmarkar_karp(self) -> Any:
-        """The difference reached by replacing the two largest numbers with their difference, over and over."""
+        """What remains after replacing the two largest numbers with their difference, over and over."""
         heap = sorted((-np.abs(self._integers)).tolist())
         while len(heap) > 1:
             heapq.heappush(heap, heapq.heappop(heap) - heapq.heappop(heap))

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ...fixed_point import FixedPoint
 from ...native.kernels import REGISTER_WORDS, aligned_zeros, inline, kernel
-from ...native.simd import lane_numbers, lane_of, load, lowest_bit, registers, splat, store, word_of
+from ...native.simd import lane_numbers, lane_of, load, lowest_bit, prefetch, registers, splat, store, word_of
 from ...rules import flip_probability
 from ...streams import SECOND_DRAW, Array, random_bits, view
 from ..contract import Dynamics
@@ -25,6 +25,8 @@ WORDS = REGISTER_WORDS  # random bits go by word, so results do not depend on ho
 HALVES = 2 * WORDS
 DIGITS = 12  # of a probability, compared in every lane
 PLANES = 12  # binary digits of the largest count of bonds
+CACHED_SITES = 2**15  # beyond these, neighbours are prefetched
+FORESIGHT = 48  # bonds ahead
 _ONES = ~uint64(0)
 
 
@@ -135,6 +137,9 @@ def _selector(planes: int) -> Callable[..., None]:
         count = registers(splat(uint64(0), WORDS), planes)
         for four in range(starts[site] >> uint64(2), starts[site + 1] >> uint64(2)):
             bond = four << uint64(2)
+            if len(words) > CACHED_SITES and int64(bond) + FORESIGHT + 4 <= len(partners):
+                for k in range(FORESIGHT, FORESIGHT + 4):
+                    prefetch(words, int64(partners[bond + uint64(k)]) * WORDS)
             a = _unsatisfied(words, own, partners, signs, bond)
             b = _unsatisfied(words, own, partners, signs, bond + uint64(1))
             c = _unsatisfied(words, own, partners, signs, bond + uint64(2))

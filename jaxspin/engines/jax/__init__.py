@@ -5,7 +5,7 @@ from .blocks import Blocks
 from .levels import Levels
 from .plain import Plain
 
-LOOPS: list[type[Loop]] = [Levels, Blocks, Plain]
+LOOPS = [Levels, Blocks, Plain]
 
 
 def loop_for(dynamics: Dynamics) -> Loop:

@@ -1,7 +1,7 @@
-"""Blocks: dense networks in fixed order. A matrix product gives a block's fields, and a short pass corrects them.
+"""Blocks: dense networks in fixed order.
 
-The integer weights are held in the narrowest float that keeps every sum exact, since matrix products of
-floats are the fast ones.
+A matrix product gives a block's fields, and a short pass corrects them. The integer weights are held in
+the narrowest float that keeps every sum exact, since matrix products of floats are the fast ones.
 """
 
 from typing import Any

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= ../shared/data
+BIN := $(VENV)/bin
+
+.PHONY: install run test lint bench check-install
+
+install: $(VENV)/.core
+
+run: $(VENV)/.core
+	$(BIN)/python experiments/boltzmann_failure_rate.py
+
+test: lint
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.bench
+	$(BIN)/python benchmarks/speed.py --data $(DATA)
+	$(BIN)/python benchmarks/quality.py --data $(DATA)
+	$(BIN)/python benchmarks/footprint.py
+
+# Installs from a wheel, then from this repository's git URL, and runs each outside the checkout.
+check-install:
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(PYTHON) -m venv "$$work/env"; cd "$$work"; \
+	env/bin/pip wheel -q --no-deps "$(CURDIR)"; \
+	for source in jaxspin-*.whl "git+file://$(CURDIR)"; do \
+		env/bin/pip install -q "$$source"; \
+		echo 4 5 6 7 8 | env/bin/jaxspin partition - | grep 'Best difference  *0'; \
+		env/bin/pip uninstall -qy jaxspin; \
+	done
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.test $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@
