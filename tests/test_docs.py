@@ -18,7 +18,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
     """A page's examples run in order. A line `expression  # -> text` must print as that text."""
     monkeypatch.chdir(tmp_path)
     code = "\n".join(EXAMPLE.findall(page.read_text()))
-    exec(re.sub(r"(?m)^(\S.*?)  +# -> (.*)$", lambda m: f"assert str({m[1]}) == {m[2]!r}, {m[1]}", code), {})
+    exec(
+        re.sub(r"(?m)^(\S.*?)  +# -> (.*)$", lambda m: f"assert str(({m[1]})) == {m[2]!r}, ({m[1]})", code),
+        {},
+    )
 
 
 def test_make_run_reports_the_failure_rate(capsys):

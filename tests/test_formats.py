@@ -13,7 +13,7 @@ AS_SAVED = {
     "bom": lambda text: "\ufeff" + text,
     "no final newline": lambda text: text.rstrip(),
     "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n"),
-    "title": lambda text: "My instance 7\n" + text,
+    "title": lambda text: "My instance\n" + text,
     "comments": lambda text: "% 1 2\n" + text.replace("\n", " # 3\n"),
     "commas": lambda text: text.replace(" ", ",").replace("\n", ",\n"),
     "semicolons": lambda text: text.replace(" ", ";"),
@@ -40,6 +40,11 @@ def test_files_as_people_save_them(saved, variant):
     assert js.read_rudy(saved(AS_SAVED[variant](GRAPH))).toarray().tolist() == MATRIX
     assert js.read_numbers(saved(AS_SAVED[variant]("12\n-7\n300\n"))).tolist() == [12, -7, 300]
     assert js.read_numbers(saved(AS_SAVED[variant]("12 7.5 3e2\n"))).tolist() == [12, 7.5, 300]
+
+
+def test_a_title_that_holds_a_number_is_not_dropped_in_silence(saved):
+    with pytest.warns(UserWarning, match="'about 12' was taken as a title"):
+        assert js.read_numbers(saved("about 12\n7\n")).tolist() == [7]
 
 
 def test_rudy_weights(saved):
@@ -73,6 +78,8 @@ def test_numbers_come_back_exactly(saved, numbers):
         (js.read_numbers, "1O\n2\n", ", line 1: '1O'"),
         (js.read_numbers, "x 1 2 3\n4\n", ", line 1: 'x'"),
         (js.read_numbers, "NaN\n2\n", ", line 1: 'NaN'"),
+        (js.read_numbers, "n/a\n2\n", ", line 1: 'n/a'"),
+        (js.read_numbers, "1\n#DIV/0!\n", ", line 2: '#DIV/0!'"),
         (js.read_numbers, "1\n1e999\n", ", line 2: '1e999'"),
         (js.read_numbers, f"1\n{2**63}\n", ", line 2: .* more than 2"),
         (js.read_numbers, "12\n1,500\n", ", line 2: '1,500' could be one number or several"),

@@ -1,6 +1,7 @@
 """Lists of numbers."""
 
 import re
+import warnings
 
 import numpy as np
 
@@ -15,6 +16,11 @@ def read_numbers(source: Source) -> np.ndarray:
     """The numbers in a text file, in order: one a line, or separated by commas, semicolons or blanks."""
     file = TextFile(source)
     _refuse_ambiguity(file)
+    for title in file.titles:
+        if re.search(r"\d", title):
+            warnings.warn(
+                f"{file.name}: {title.strip()[:40]!r} was taken as a title, and not as a number", stacklevel=2
+            )
     return checks.number_array(
         [value for row in range(len(file.rows)) for value in file.numbers(row)], file.name
     )
@@ -33,7 +39,7 @@ def _refuse_ambiguity(file: TextFile) -> None:
         if doubtful or _SPACE_IN_NUMBER.search(row):
             advice = "write decimals with a point and no thousands marks, one number a line"
             raise file.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")
-    headed = any(len(re.split(r"[,;\t]", title.strip(" \t,;"))) == width for title in file.titles)
+    headed = any(len(re.split(r"[,;\t]", title.strip(" \t,;"))) == width for title in file.titles[-1:])
     firsts = [row.split()[0] for row in file.rows]
     numbered = len(rows) > 2 and any(firsts == list(map(str, range(k, k + len(rows)))) for k in (0, 1))
     if width > 1 and len(rows) > 1 and (headed or numbered):

@@ -12,7 +12,8 @@ Source = str | os.PathLike[str]  # "-" is standard input
 
 _SEPARATORS = str.maketrans(',;|"\u2212', "    -")  # and the typographic minus
 _NUMBER = re.compile(r"[-+]?(\d+(?P<real>\.\d*)?|(?P<fraction>\.\d+))(?P<exponent>[eE][-+]?\d+)?", re.ASCII)
-_MEANT_AS_NUMBER = re.compile(r"\W*\d|[-+]?(nan|inf|infinity)$", re.IGNORECASE)
+_MEANT_AS_NUMBER = re.compile(r"\W*\d|#|[-+]?(nan|n/?a|null|inf|infinity)$", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*|^[ \t]*%.*", re.MULTILINE)  # but not a spreadsheet's #REF!
 
 
 class TextFile:
@@ -30,7 +31,7 @@ class TextFile:
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise ValueError(f"{self.name}, line {line}: this is not UTF-8 text") from None
-        text = re.sub(r"(?m)#.*|^[ \t]*%.*", "", text.replace("\r\n", "\n").replace("\r", "\n"))
+        text = _COMMENT.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
         self._original, lines = text, text.translate(_SEPARATORS).split("\n")
         filled = [index for index, line in enumerate(lines) if line and not line.isspace()]
         first = next(
@@ -44,7 +45,7 @@ class TextFile:
             )
             raise ValueError(self.name + found)
         self._indices = filled[first:]
-        self.titles = [text.split("\n", index + 1)[index] for index in filled[max(0, first - 1) : first]]
+        self.titles = [text.split("\n", index + 1)[index] for index in filled[:first][-10:]]
         self.rows = [lines[index] for index in self._indices]
 
     def original_rows(self) -> list[str]:
