@@ -1,12 +1,9 @@
 """`anneal`: from a problem and settings to a result."""
 
-import time
 import warnings
-from collections.abc import Callable
 from typing import Any
 
-from . import checks
-from .control import Control, usable_cores
+from .control import Control
 from .network import Network
 from .problems import Problem, as_problem
 from .progress import progress_bar
@@ -61,7 +58,6 @@ def anneal(
     >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).best
     0
     """
-    began = time.perf_counter()
     problem = as_problem(problem)
     settings = Settings.checked(
         problem,
@@ -78,26 +74,11 @@ def anneal(
         seed=seed,
         backend=backend,
     )
-    threads = usable_cores() if threads is None else checks.whole(threads, "threads", 1)
-    time_limit = None if time_limit is None else checks.real(time_limit, "time_limit", 0)
     control = Control(threads, time_limit)
-    run = Run(problem, settings, control)
     with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
-        timings = {
-            "pilot": _seconds(run.find_schedule),
-            "setup": _seconds(run.prepare),
-            "run": _seconds(lambda: control.share(run.anneal_batch, run.batches)),
-        }
-        result = run.result(timings)
-    timings["total"] = time.perf_counter() - began
+        result = Run(problem, settings, control).perform()
     if result.stopped == "interrupt":
         warnings.warn(
             f"interrupted: {result.replicas:,} of {settings.replicas:,} replicas finished", stacklevel=2
         )
     return result
-
-
-def _seconds(work: Callable[[], None]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began

@@ -35,6 +35,11 @@ def real(value: Any, name: str, least: float = -math.inf) -> float:
     return float(value)
 
 
+def value(number: Any, name: str) -> int | float:
+    """A finite number; an integer stays exact."""
+    return int(number) if isinstance(number, numbers.Integral) else real(number, name)
+
+
 def choice(value: Any, name: str, options: Collection[str]) -> str:
     """One of `options`, in any letter case."""
     if isinstance(value, str) and value.lower() in options:

@@ -10,6 +10,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
+from . import checks
+
 Item = TypeVar("Item")
 
 
@@ -21,15 +23,20 @@ def usable_cores() -> int:
 class Control:
     """Shares work among threads, and tells them when to stop."""
 
-    def __init__(self, threads: int, time_limit: float | None = None) -> None:
-        self.threads = threads
-        self.deadline = math.inf if time_limit is None else time.perf_counter() + time_limit
+    def __init__(self, threads: int | None, time_limit: float | None = None) -> None:
+        self.threads = usable_cores() if threads is None else checks.whole(threads, "threads", 1)
+        self.time_limit = math.inf if time_limit is None else checks.real(time_limit, "time_limit", 0)
+        self.began = time.perf_counter()
         self.reason: str | None = None
         self.progress = 0.0  # the share of the run that is done
 
+    def elapsed(self) -> float:
+        """Seconds since the start."""
+        return time.perf_counter() - self.began
+
     def stopped(self) -> bool:
         """Whether work should end now. Workers ask between short legs."""
-        if self.reason is None and time.perf_counter() > self.deadline:
+        if self.reason is None and self.elapsed() > self.time_limit:
             self.reason = "time limit"
         return self.reason is not None
 

@@ -4,13 +4,18 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from . import engines
 from .control import Control
 from .engines import Batch, Dynamics, Loop
 from .network import Network
-from .schedule import Course
+from .ordering import visiting_order
+from .rules import SOFTNESS
+from .schedule import Course, Schedule
+from .streams import replica_keys
 
 LEG_SECONDS = 0.03
 LONGEST_LEG = 2**16  # steps
@@ -50,6 +55,7 @@ class Journey:
     trace_every: int = 1
     share: float = 0.0  # of the whole run's progress
     best_spins: np.ndarray | None = field(default=None, init=False)
+    settled: bool = field(default=False, init=False)  # the last descent ended because nothing flipped
 
     def travel(self, stages: list[Stage]) -> bool:
         """Go as far as the control allows, leave the states in `spins`, and tell whether that was the end."""
@@ -100,7 +106,35 @@ class Journey:
                 return False
             batch.advance(zeros, 0)
             after, update = batch.bits(), update + sweep
-            if np.array_equal(before, after):
+            self.settled = np.array_equal(before, after)
+            if self.settled:
                 break
             before[:] = after
         return True
+
+
+def excursion(
+    network: Network,
+    spins: np.ndarray,
+    keys: np.ndarray,
+    schedule: Schedule,
+    sweeps: int,
+    rule: str,
+    control: Control,
+    order: str = "sequential",
+) -> np.ndarray:
+    """Where one batch ends after a schedule, on this thread and the Numba engine."""
+    course = Course(schedule, sweeps * network.size, network.size)
+    sites = visiting_order(network.fixed.couplings, order, np.ones(network.size, bool))
+    dynamics = Dynamics(network.fixed, sites, SOFTNESS[rule], order == "random")
+    journey = Journey(network, course, control, spins, keys)
+    journey.travel(stages(dynamics, course, partial(engines.loop_for, "numba", replicas=len(spins))))
+    return journey.spins
+
+
+def descend(network: Network, dynamics: Dynamics, spins: np.ndarray) -> np.ndarray:
+    """The local minima below some states. Nothing interrupts this."""
+    course = Course(Schedule.constant(0), 0, len(dynamics.sites))
+    journey = Journey(network, course, Control(1), spins, replica_keys(0, 0, len(spins)))
+    journey.travel([Stage(engines.loop_for("numba", dynamics, len(spins)), 0, math.inf, descent=True)])
+    return journey.spins

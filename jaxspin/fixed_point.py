@@ -18,6 +18,7 @@ from .quadratic import Quadratic
 
 _NARROW_REACH = 2**30
 _WIDE_REACH = 2**52  # sums stay exact in float64 too
+_DYNAMIC_RANGE = 2.0**80  # a coupling this far below the low-rank fields is dropped, so float32 holds them
 _NOISE_OVER_ROUNDING = 1000
 
 
@@ -42,27 +43,24 @@ class FixedPoint:
         linear, pairs, divisor, _ = terms.over_spins()
         couplings, bias = -(pairs + pairs.T).tocsr(), -linear
         factors, strengths = _integer_factors(factors.T, strengths)
-        if not couplings.nnz and not bias.any():
-            # This scale puts stabilities in the middle of float32's range, whatever the factors' size.
-            sizes = [_power_of_two_below(np.abs(factor).max()) for factor in factors]
-            scale = np.abs(strengths * sizes).max(initial=0) or 1.0
-            return cls(
-                couplings.astype(np.int64), bias.astype(np.int64), factors, strengths / scale, float(scale)
-            )
+        sizes = np.abs(np.concatenate([pairs.data, bias[bias != 0]]))
+        # Alone, the low-rank part takes a scale that puts stabilities in the middle of float32's range.
+        peaks = np.abs(strengths * [_power_of_two_below(np.abs(factor).max()) for factor in factors])
+        low_rank_reach = (peaks * np.abs(factors).sum(axis=1)).max(initial=0)
+        if sizes.max(initial=0) <= low_rank_reach / _DYNAMIC_RANGE:
+            scale, nothing = float(peaks.max(initial=0) or 1), sparse.csr_array(pairs.shape, dtype=np.int64)
+            return cls(nothing, np.zeros(len(bias), np.int64), factors, strengths / scale, scale)
         if bias.dtype.kind == "i":
-            scale = int(np.gcd.reduce(np.concatenate([pairs.data, bias])))
+            scale = int(np.gcd.reduce(sizes))
             couplings.data //= scale
             return cls(couplings, bias // scale, factors, strengths / scale * divisor, scale / divisor)
-        sizes = np.abs(np.concatenate([pairs.data, bias[bias != 0]]))
         # Integers among the reals must not be rounded, or 1 + 2 would no longer cancel 3.
-        largest = (
-            _power_of_two_below(sizes.max())
-            if (np.frexp(sizes)[0] % 2**-24 == 0).any()
-            else float(sizes.max())
-        )
+        any_short = (np.frexp(sizes)[0] % 2**-24 == 0).any()
+        largest = _power_of_two_below(sizes.max()) if any_short else float(sizes.max())
         couplings.data /= largest
         real = cls(couplings, bias / largest, factors, strengths / largest * divisor, largest / divisor)
         finest = min(_WIDE_REACH / real.reach, 2**61 / real.reaches.sum())
+        finest = min(finest, _DYNAMIC_RANGE / max(low_rank_reach / largest, 1))
         denominator = _common_denominator(real)
         return real._rounded(denominator or _power_of_two_below(finest), exact=denominator is not None)
 
@@ -95,6 +93,14 @@ class FixedPoint:
     def reach(self) -> int:
         """The largest of `reaches`."""
         return self.reaches.max(initial=0).item()
+
+    @cached_property
+    def typical_fields(self) -> np.ndarray:
+        """The root mean square of each spin's field over random states."""
+        squares = self.couplings.astype(float).power(2).sum(axis=1) + self.bias.astype(float) ** 2
+        for strength, factor in zip(self.strengths, self.factors.astype(float), strict=True):
+            squares += (strength * factor) ** 2 * (factor @ factor)
+        return np.sqrt(squares)
 
     @property
     def dtype(self) -> np.dtype:

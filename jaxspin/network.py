@@ -126,6 +126,16 @@ class Network:
         """E of one ±1 state, or of each row of many."""
         return evaluate(self.energy_of_bits, as_spins(states, self.size, "states"))
 
+    def given(self, free: np.ndarray, state: np.ndarray) -> "Network":
+        """The network of the spins that `free` marks, up to a constant, while the others keep `state`."""
+        linear, pairs, divisor, _ = self.terms.over_spins()
+        held = np.where(free, 0.0, state)
+        linear = (linear + pairs @ held + held @ pairs) / divisor - self.factors @ (
+            self.strengths * (held @ self.factors)
+        )
+        terms = Quadratic.of(linear[free], pairs[free][:, free] / divisor, "spin", "the weights")
+        return Network.from_terms(terms, None, self.factors[free], self.strengths)
+
     def coupled_energy(self, spins: np.ndarray) -> np.ndarray:
         """E without its low-rank part."""
         return evaluate(self.terms, spins) + self.constant

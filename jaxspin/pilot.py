@@ -2,11 +2,11 @@
 
 It cools 64 replicas down a ladder of temperatures, and at each rung counts the spins that change within a
 few sweeps. The schedule lingers where replicas remember their past and cooling stills the most spins.
-Counts have no scale, so the temperatures follow the scale of the weights.
+Counts have no scale, so the temperatures follow the scale of the weights. It always runs on the Numba
+engine, so both backends get the same schedule.
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,13 +15,11 @@ from scipy import sparse
 
 from . import engines
 from .control import Control
-from .driver import Journey, stages
+from .driver import excursion
 from .engines import Dynamics
 from .fixed_point import FixedPoint
 from .network import Network, evaluate
-from .ordering import visiting_order
-from .rules import SOFTNESS
-from .schedule import Course, Schedule
+from .schedule import Schedule
 from .streams import random_spins, replica_keys
 
 REPLICAS = 64  # one word of packed spins
@@ -33,13 +31,13 @@ TRIAL_SWEEPS = 48  # for each rule
 LONG_CHAIN = 32  # spins
 
 _KEYS = replica_keys(SEED, 0, REPLICAS)
-_loop_for = partial(engines.loop_for, "numba", replicas=REPLICAS)  # so both backends get the same schedule
 _findings: WeakKeyDictionary[Network, dict] = WeakKeyDictionary()
 
 
 class Rung(NamedTuple):
     temperature: float  # in the network's integer units
     activity: float  # the mean number of spins that changed
+    weighted_activity: float  # the same, with each spin counted by its typical field
     memory: float  # 0 if replicas came to differ from their past as much as from each other, 1 if frozen
 
 
@@ -77,29 +75,29 @@ class Pilot:
 
     def _trial(self, rule: str, order: str, sweeps: int) -> np.ndarray:
         """Final energies, on a scale whose squares stay finite."""
-        network, size = self.network, self.network.size
-        course = Course(self.findings["schedule"], sweeps * size, size)
-        sites = visiting_order(network.fixed.couplings, order, np.ones(size, bool))
-        journey = Journey(network, course, self.control, random_spins(_KEYS, size), _KEYS)
-        journey.travel(
-            stages(Dynamics(network.fixed, sites, SOFTNESS[rule], order == "random"), course, _loop_for)
+        network, schedule = self.network, self.findings["schedule"]
+        spins = excursion(
+            network, random_spins(_KEYS, network.size), _KEYS, schedule, sweeps, rule, self.control, order
         )
-        return evaluate(network.energy_of_bits, journey.spins) / (network.magnitude or 1)
+        return evaluate(network.energy_of_bits, spins) / (network.magnitude or 1)
 
     def _ladder(self) -> list[Rung]:
         fixed, size = self.network.fixed, self.network.size
-        weights, self.spins = _typical_fields(fixed), random_spins(_KEYS, size)
+        # A spin with a bias and no coupling needs no annealing: the closing descent sets it.
+        counted = (np.diff(fixed.couplings.indptr) > 0) | fixed.factors.any(axis=0) | (fixed.bias == 0)
+        counted |= not fixed.typical_fields[counted].any()
+        weights, self.spins = fixed.typical_fields[counted], random_spins(_KEYS, size)
         temperature, rungs, steepest = 2 * weights.max() or 1.0, list[Rung](), 0.0
         running, sweep = None, 0
         while not self.control.stopped():
             fitting = fixed.narrow if fixed.energy(temperature) >= fixed.coldest_narrow else fixed
             if fitting is not running:
-                loop = _loop_for(Dynamics(fitting, np.arange(size, dtype=np.uint32), SOFTNESS["glauber"]))
+                loop = engines.loop_for("numba", Dynamics.sequential(fitting, "glauber"), REPLICAS)
                 running, batch = fitting, loop.start(self.spins, _KEYS)
             threshold, steps, words = fitting.thresholds(fixed.energy(temperature)), size // loop.step, []
             for sweeps in (2, 3) if self.sweeps >= 100 else (1, 1):  # to settle, and to watch
                 batch.advance(np.full(sweeps * steps, threshold), sweep * steps)
-                words.append(batch.bits()[0, :size, 0].copy())
+                words.append(batch.bits()[0, :size, 0][counted])
                 sweep += sweeps
             rungs.append(_rung(temperature, words[0], words[1], weights))
             self.spins = batch.spins()
@@ -109,7 +107,7 @@ class Pilot:
                 )
                 steepest = max(steepest, stilled)
                 if stilled <= 0.03 * steepest:  # a lull: go on only if finer scales remain, and leap to them
-                    gap = _largest_soft_gap(fixed, self.spins[:8], temperature)
+                    gap = _largest_soft_gap(fixed, self.spins[:8], counted, temperature)
                     if gap is None:
                         break
                     temperature = min(temperature, 4 * gap)
@@ -120,34 +118,29 @@ class Pilot:
 def _rung(temperature: float, before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Rung:
     """Compare each replica's later spins with its own earlier ones, and with those of the next replica."""
     changed, apart = np.bitwise_count(before ^ after), np.bitwise_count(before ^ (after << 1 | after >> 63))
-    spread = (apart * weights).sum()
-    return Rung(
-        temperature, changed.sum() / REPLICAS, 1 - (changed * weights).sum() / spread if spread else 0
-    )
+    moved, spread = (changed * weights).sum(), (apart * weights).sum()
+    return Rung(temperature, changed.sum() / REPLICAS, moved / REPLICAS, 1 - moved / spread if spread else 0)
 
 
 def _knots(rungs: list[Rung]) -> np.ndarray:
     """Temperatures at equal steps of time, from the top rung to well below the last."""
     bottom = rungs[-1]._replace(temperature=rungs[-1].temperature / 4)
-    temperatures, activity, memory = np.array([*rungs, bottom]).T
+    temperatures, *activities, memory = np.array([*rungs, bottom]).T
     logs, memory = np.log(temperatures), np.maximum.accumulate(memory.clip(0)) / max(memory.max(), 1e-9)
     widths = -np.diff(logs)
-    stilled = np.abs(np.diff(np.minimum.accumulate(activity))) / widths
+    stilled = np.abs(np.diff(np.minimum.accumulate(activities, axis=1))) / widths
     useful = widths * np.sqrt(stilled) * np.minimum(1, (memory[:-1] + memory[1:]) / 2 / FULL_MEMORY) ** 2
+    useful = sum(
+        shares / (shares.sum() or 1) for shares in useful
+    )  # neither many light spins nor few heavy ones prevail
     even = min(EVEN_SHARE * widths.sum(), 0.4)
-    time = np.cumsum([0, *(even * widths / widths.sum() + (1 - even) * useful / (useful.sum() or 1))])
+    time = np.cumsum([0, *(even * widths / widths.sum() + (1 - even) * useful / 2)])
     return np.exp(np.interp(np.linspace(0, time[-1], KNOTS), time, logs))
 
 
-def _typical_fields(network: FixedPoint) -> np.ndarray:
-    """The root mean square of each spin's field over random states."""
-    squares = network.couplings.astype(float).power(2).sum(axis=1) + network.bias.astype(float) ** 2
-    for strength, factor in zip(network.strengths, network.factors.astype(float), strict=True):
-        squares += (strength * factor) ** 2 * (factor @ factor)
-    return np.sqrt(squares)
-
-
-def _largest_soft_gap(network: FixedPoint, spins: np.ndarray, temperature: float) -> float | None:
+def _largest_soft_gap(
+    network: FixedPoint, spins: np.ndarray, counted: np.ndarray, temperature: float
+) -> float | None:
     """The largest |ΔE| that this temperature still blurs; None if next to no spins have such a gap.
 
     One tiny coupling softens two spins, and those are left to the closing descent.
@@ -159,11 +152,11 @@ def _largest_soft_gap(network: FixedPoint, spins: np.ndarray, temperature: float
         stability += (spins * overlap[:, None] - factor) * (factor * strength)
     gaps = 2 * np.abs(stability)
     rounding = 2 * (np.diff(network.couplings.indptr) + 1) + 1e-14 * network.reaches
-    soft = (gaps > (0 if network.exact else rounding)) & (gaps < 3 * temperature)
+    soft = counted & (gaps > (0 if network.exact else rounding)) & (gaps < 3 * temperature)
     tiny = soft & (gaps < temperature / 100)
     if tiny.any(axis=0).sum() <= 2:
         soft ^= tiny
-    return gaps[soft].max() if soft.any(axis=0).sum() > 2 and soft.mean() > 0.002 else None
+    return gaps[soft].max() if soft.any(axis=0).sum() > 2 and soft[:, counted].mean() > 0.002 else None
 
 
 def _has_long_chain(couplings: sparse.csr_array) -> bool:

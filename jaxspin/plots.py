@@ -27,12 +27,18 @@ def plot(result: Result, path: Any, target: Any) -> Figure:
 
 def _histogram(axes: Axes, result: Result, target: Any) -> None:
     (counts, edges), rate = result.histogram(), result.failure_rate(target)
-    widths, lefts = np.diff(edges.astype(float)), edges[:-1].astype(float)
-    if edges.dtype.kind == "i":  # centre each bar on the values it can hold
-        spacing = np.gcd.reduce(np.append(result.values[result.valid] - edges[0], np.diff(edges)))
-        lefts -= spacing / 2
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.bar(lefts, counts, widths, align="edge", edgecolor="white" if len(counts) > 1 else "C0")
+    edges = edges.astype(float)
+    if not len(counts):
+        axes.text(0.5, 0.5, "no valid replica", ha="center", transform=axes.transAxes)
+    else:
+        values = result.values[result.valid]
+        if values.dtype.kind == "i":  # centre the bars on their values, and let none pass the last value
+            margin = (np.gcd.reduce(values - values.min()) or 1) / 2
+            edges = np.minimum(edges - margin, values.max() + margin)
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        axes.bar(
+            edges[:-1], counts, np.diff(edges), align="edge", edgecolor="white" if len(counts) > 1 else "C0"
+        )
     axes.axvline(rate.target, color="C3", linestyle="--", label=f"target {rate.target:.10g} ({rate.basis})")
     share = f"{'at least ' * (rate.basis == 'best-found')}{rate.estimate:.1%}"
     title = f"{share} of {result.replicas:,} replicas fail" if result.replicas else "No replica finished"
@@ -47,8 +53,11 @@ def _trace(axes: Axes, trace: Trace) -> None:
     axes.fill_between(updates, low, high, alpha=0.25, linewidth=0, label="90% of replicas")
     axes.plot(updates, median, label="median")
     if low.min() >= 0 and high.max() > 1000 * median[-1]:
-        axes.set_yscale("symlog", linthresh=energy[energy > 0].min())
-        axes.set_ylim(bottom=0)
+        if low.min() > 0:
+            axes.set_yscale("log")
+        else:
+            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(energy[energy > 0].min())))
+            axes.set_ylim(bottom=0)
     axes.set(xlabel="updates", ylabel="energy", title="Energy and temperature")
     right = axes.twinx()
     (line,) = right.plot(updates, trace.temperature[shown], color="C1", label="temperature")

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from . import checks, engines, inputs, pilot
 from .control import Control
-from .driver import Journey, Stage, stages
+from .driver import Journey, Stage, descend, stages
 from .engines import Dynamics, Loop
 from .native.bits import pack
 from .network import Network, evaluate
@@ -21,9 +21,11 @@ from .schedule import Course, Schedule
 from .settings import Settings
 from .streams import random_spins, replica_keys
 
+FORWARD_DESCENT = 32  # sweeps
+
 
 class Run:
-    """Call `find_schedule`, `prepare`, `anneal_batch` for each of `batches`, and then `result`."""
+    """Refuses what cannot fit when it is built; `perform` does the work."""
 
     def __init__(self, problem: Problem, settings: Settings, control: Control) -> None:
         self.problem, self.settings, self.control = problem, settings, control
@@ -37,6 +39,7 @@ class Run:
         self._check_memory(samples)
 
         self.schedule = Schedule.constant(0) if settings.rule == "hopfield" else settings.schedule
+        self.closes = self.schedule is None and self.updates > 0  # with a descent
         self.stages: list[Stage] = []
         self.batches = range(0)
         self.final = self._empty_scores()
@@ -45,13 +48,30 @@ class Run:
         self.finished: set[int] = set()  # by first replica
         self.unfinished: list[np.ndarray] = []  # the best state of each batch that was cut short
 
-    def find_schedule(self) -> None:
+    def perform(self) -> Result:
+        """Find the schedule, compile, anneal, and gather the result."""
+        clock = [self.control.elapsed()]
+        for phase in (
+            self._find_schedule,
+            self._prepare,
+            lambda: self.control.share(self.anneal_batch, self.batches),
+        ):
+            phase()
+            clock.append(self.control.elapsed())
+        result = self._result(dict(zip(("pilot", "setup", "run"), np.diff(clock).tolist(), strict=True)))
+        result.timings["total"] = self.control.elapsed() - clock[0]
+        return result
+
+    def _find_schedule(self) -> None:
         """Settle the automatic schedule and the automatic rule."""
         rule = self.settings.rule
         if self.schedule is None and not self.updates:
             self.schedule = Schedule.constant(0)
         elif self.schedule is None:
-            scout = pilot.Pilot(self.problem.network, self.control, -(-self.updates // self.sweep))
+            network = self.problem.network
+            if len(self.clamped):
+                network = network.given(self.free, self._initial(0, 1)[0])
+            scout = pilot.Pilot(network, self.control, -(-self.updates // self.sweep))
             self.schedule = scout.schedule()
             if rule == "auto" and self.schedule is not None:
                 rule = scout.better_rule(self.settings.order)
@@ -59,7 +79,7 @@ class Run:
                 self.unfinished.append(self._leader(self._score(scout.spins)))
         self.settings = replace(self.settings, rule="glauber" if rule == "auto" else rule)
 
-    def prepare(self) -> None:
+    def _prepare(self) -> None:
         """Choose and compile the loops, and cut the replicas into batches."""
         settings, grain, most = self.settings, 1, 1024
         if self.schedule is None or self.control.stopped():
@@ -87,6 +107,8 @@ class Run:
         if settings.trace:
             journey.trace, journey.trace_every = self.energies[rows], self.trace_every
         finished = journey.travel(self.stages)
+        if finished and self.closes and not journey.settled:
+            finished = journey.travel([self._backward_descent])
         scores = [(self.final, self._score(journey.spins))]
         if self.visited is not None:
             scores.append((self.visited, self._best_visited(journey, scores[0][1])))
@@ -98,7 +120,7 @@ class Run:
                 array[rows] = values
         self.finished.add(first)
 
-    def result(self, timings: dict[str, float]) -> Result:
+    def _result(self, timings: dict[str, float]) -> Result:
         """Only an unbroken prefix of the replicas counts, since those that finish first may be untypical."""
         settings = self.settings
         count = next((first for first in self.batches if first not in self.finished), self.batches.stop)
@@ -128,12 +150,10 @@ class Run:
         replicas, size, copies = self.settings.replicas, self.problem.size, 1 + self.settings.keep_best
         kept = replicas * (copies * (size + 32) + 8 * samples) + 16 * samples
         working = 3 * min(replicas, 512 * self.control.threads) * size
-        what = f"a run of {replicas:,} replicas of {size:,} spins" + (
-            f" with {samples:,} trace samples" * (samples > 0)
-        )
-        checks.fits_in_memory(
-            kept + working, what, "use fewer replicas" + " or a shorter trace" * (samples > 0)
-        )
+        what, remedy = f"a run of {replicas:,} replicas of {size:,} spins", "use fewer replicas"
+        if samples:
+            what, remedy = f"{what} with {samples:,} trace samples", f"{remedy} or a shorter trace"
+        checks.fits_in_memory(kept + working, what, remedy)
 
     def _plan(self) -> list[Stage]:
         settings, problem = self.settings, self.problem
@@ -153,12 +173,21 @@ class Run:
         if settings.rule == "hopfield" and dynamics.whole_sweeps and not settings.trace:
             return [Stage(loop_for(dynamics), 0, self.updates, descent=True)]  # a quiet sweep ends it early
         plan = stages(dynamics, self.course, loop_for)
-        if settings.schedule is None and settings.rule != "hopfield":
+        if self.closes:
             closing: Loop = plan[-1].loop
             if not (dynamics.whole_sweeps and closing.dynamics.network is problem.closing_network.fixed):
                 closing = loop_for(self._descent(problem.closing_network))
-            plan.append(Stage(closing, 0, math.inf, descent=True))
+            plan.append(Stage(closing, 0, FORWARD_DESCENT * self.sweep, descent=True))
         return plan
+
+    @cached_property
+    def _backward_descent(self) -> Stage:
+        """A flip that spreads against the visiting order gains one site a sweep, but all of them this way."""
+        forward = self.stages[-1].loop.dynamics
+        backward = replace(forward, sites=forward.sites[::-1].copy())
+        return Stage(
+            engines.loop_for(self.settings.backend, backward, self.settings.replicas), 0, math.inf, True
+        )
 
     def _descent(self, network: Network) -> Dynamics:
         sites = visiting_order(network.fixed.couplings, self.settings.order, self.free)
@@ -210,12 +239,7 @@ class Run:
         lowest = np.argsort(evaluate(self.problem.network.energy_of_bits, scored.states), kind="stable")[:64]
         network, spins = self.problem.strict_network, scored.states[lowest]
         if self.free.any():
-            course = Course(Schedule.constant(0), 0, self.sweep)
-            journey = Journey(network, course, Control(1), spins, replica_keys(0, 0, len(spins)))
-            journey.travel(
-                [Stage(engines.loop_for("numba", self._descent(network), len(spins)), 0, math.inf, True)]
-            )
-            spins = journey.spins
+            spins = descend(network, self._descent(network), spins)
         repaired = self._score(spins)
         if not repaired.valid.any():
             raise ValueError("no valid solution was found with these spins clamped")

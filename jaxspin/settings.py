@@ -40,6 +40,7 @@ class Settings:
     @classmethod
     def checked(cls, problem: Problem, **given: Any) -> "Settings":
         """Fill in the defaults, and refuse what is wrong."""
+        given = dict.fromkeys(cls.__annotations__) | {"rule": "auto", "order": "sequential"} | given
         initial = _initial(problem, given["initial"])
         rows = len(initial) if initial is not None and initial.ndim == 2 else None
         replicas = (
@@ -75,9 +76,7 @@ class Settings:
             clamp=_clamp(problem, given["clamp"], initial is not None),
             keep_best=bool(given["keep_best"]),
             trace=checks.choice("sweep" if trace is True else trace, "trace", TRACES) if trace else None,
-            seed=secrets.randbits(53)
-            if seed is None
-            else checks.whole(seed, "seed", 0),  # JSON holds 53 bits
+            seed=chosen_seed(seed),
             backend=checks.choice(given["backend"], "backend", BACKENDS),
         )
         if settings.length(problem.size) > SWEEP_LIMIT * problem.size:
@@ -87,6 +86,11 @@ class Settings:
     def length(self, free: int) -> int:
         """The updates in each replica's run, where `free` spins are not clamped."""
         return (self.updates or (self.sweeps or 0) * free) if free else 0
+
+
+def chosen_seed(seed: int | None) -> int:
+    """The given seed, or a drawn one of 53 bits, which JSON holds exactly."""
+    return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", 0)
 
 
 def _initial(problem: Problem, initial: Any) -> np.ndarray | None:
@@ -120,5 +124,6 @@ def _clamp(problem: Problem, clamp: Any, has_initial: bool) -> Any:
         ]
     else:
         clamp = chosen
-    inputs.positions(clamp, "clamp", problem.labels, problem.size)
-    return clamp
+    if len(set(inputs.positions(clamp, "clamp", problem.labels, problem.size))) < len(clamp):
+        raise ValueError("clamp names a spin twice; if it is meant as a mask, give it booleans")
+    return clamp or None

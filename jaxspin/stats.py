@@ -28,6 +28,26 @@ def proportion(count: int, trials: int) -> Interval:
     return Interval(count / trials if trials else math.nan, float(low), float(high))
 
 
+def mean(values: np.ndarray) -> Interval:
+    """The mean of two or more independent values, with Student's interval."""
+    from scipy.special import stdtrit  # slow to import
+
+    scale = np.abs(values).max() or 1.0  # keeps the squares finite
+    centre = (values / scale).mean()
+    margin = stdtrit(len(values) - 1, 1 - TAIL) * (values / scale).std(ddof=1) / math.sqrt(len(values))
+    return Interval(*(float(x * scale) for x in (centre, centre - margin, centre + margin)))
+
+
+def split_r_hat(chains: np.ndarray) -> float:
+    """Gelman and Rubin's R-hat over the halves of each row: near 1 once all agree with each other."""
+    length = chains.shape[1] // 2
+    halves = chains[:, -2 * length :].reshape(-1, length) / (np.abs(chains).max() or 1)
+    within, between = halves.var(axis=1, ddof=1).mean(), halves.mean(axis=1).var(ddof=1)
+    if within < 1e-28:
+        return 1.0 if between < 1e-28 else math.inf
+    return math.sqrt(1 - 1 / length + between / within)
+
+
 @dataclass(frozen=True)
 class FailureRate:
     """The share of replicas that missed a target, with its 95% interval.
@@ -68,7 +88,7 @@ class FailureRate:
             return "unknown, since no replica finished"
         if self.basis == "best-found":
             caution = f"a lower bound: the best found, {self.target}, is not proven optimal"
-            return f"at least {_percent(self.estimate)} ({caution})"
+            return f"{'at least ' * (self.estimate < 1)}{_percent(self.estimate)} ({caution})"
         against = "the proven optimum" if self.basis == "proven" else "the given target"
         interval = f"95% interval {_percent(self.low)} to {_percent(self.high)}"
         return f"{_percent(self.estimate)} ({interval}) against {against}, {self.target}"

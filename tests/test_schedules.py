@@ -108,3 +108,21 @@ def test_costs_far_below_a_penalty_are_annealed_too():
         taken, skipped = skipped + gain, max(taken, skipped)
     result = js.anneal(js.Qubo(np.diag(-gains) + 10**9 * np.eye(60, k=1)), 256, seed=1)
     assert result.best == -max(taken, skipped)
+
+
+def test_the_closing_descent_also_spreads_against_the_visiting_order():
+    """Each spin follows its right neighbour, so forward sweeps alone would need one for every spin."""
+    chain = js.Network(sparse.diags_array([np.arange(1.0, 5000)] * 2, offsets=[1, -1]))
+    assert js.anneal(chain, 64, 10, seed=1).values.tolist() == [-4999 * 5000 // 2] * 64
+
+
+@pytest.mark.parametrize("kind", ["clamped", "faint fields", "strong fields"])
+def test_spins_that_need_no_annealing_do_not_take_the_sweeps(kind):
+    weights, _ = truth.random_network(100, 6, "whole", 0.06)
+    others = truth.random_network(900, 7, "whole", 0.01)[0] * (1000 if kind == "clamped" else 0)
+    bias = np.pad(np.random.default_rng(8).normal(size=900), (100, 0)) * (100 if "strong" in kind else 0.001)
+    clamp = dict.fromkeys(range(100, 1000), 1) if kind == "clamped" else None
+    result = js.anneal(js.Network(sparse.block_diag([weights, others]), bias), 1, clamp=clamp)
+    np.testing.assert_allclose(
+        result.schedule.temperatures(50)[5:40], automatic(js.Network(weights))[5:40], rtol=0.25
+    )

@@ -22,7 +22,7 @@ def loop_for(backend: str, dynamics: Dynamics, replicas: int) -> Loop:
 
 def faster_backend(dynamics: Dynamics, replicas: int, updates: int) -> str:
     """Numba, which always wins on a CPU, unless the job is long and JAX has an accelerator."""
-    nanoseconds = updates and updates * min(loop.cost(dynamics, replicas) for loop in cpu.LOOPS)
+    nanoseconds = updates * cpu.least_cost(dynamics, replicas)
     return "jax" if nanoseconds > _WORTH_A_DEVICE and has_accelerator() else "numba"
 
 

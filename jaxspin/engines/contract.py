@@ -7,6 +7,7 @@ import numpy as np
 
 from ..fixed_point import FixedPoint
 from ..native.bits import pack
+from ..rules import SOFTNESS
 from ..streams import replica_keys
 
 
@@ -21,6 +22,11 @@ class Dynamics:
     within_sweeps: bool = False  # the temperature may change, or the run end, inside a sweep
     keep_best: bool = False
     trace_updates: bool = False
+
+    @classmethod
+    def sequential(cls, network: FixedPoint, rule: str) -> "Dynamics":
+        """Whole sweeps over every spin, in index order."""
+        return cls(network, np.arange(network.size, dtype=np.uint32), SOFTNESS[rule])
 
     @property
     def clamped(self) -> np.ndarray:
