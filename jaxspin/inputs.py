@@ -26,7 +26,7 @@ def labels_of(pairs: Any, name: str, singles: Any = None) -> Labels:
         return None
     if np.ndim(singles) == 1:  # as in dimod, a sequence is labelled by position
         found.update(range(len(singles)))
-    return tuple(_sorted(found))
+    return tuple(sorted_labels(found))
 
 
 def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_array:
@@ -43,7 +43,7 @@ def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_
         index = {label: k for k, label in enumerate(labels)}
         rows, columns = (np.array([index[entry[k]] for entry in entries], np.int64) for k in (0, 1))
         values = _scalars([entry[2] for entry in entries], name)
-        return _assemble(values, rows, columns, size, name)
+        return assemble(values, rows, columns, size, name)
     if not sparse.issparse(source):
         source = checks.number_array(source, name)
         source = source.reshape(0, 0) if source.shape == (0,) else source
@@ -56,7 +56,7 @@ def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_
         checks.within_limit(checks.absolute_sum(source) // 2, name)
         return sparse.csr_array(source)
     listed = sparse.coo_array(source)
-    return _assemble(checks.number_array(listed.data, name), listed.row, listed.col, size, name)
+    return assemble(checks.number_array(listed.data, name), listed.row, listed.col, size, name)
 
 
 def vector(source: Any, name: str, labels: Labels, size: int) -> np.ndarray:
@@ -128,9 +128,10 @@ def _scalars(values: list[Any], name: str) -> np.ndarray:
     return array
 
 
-def _assemble(
+def assemble(
     values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int, name: str
 ) -> sparse.csr_array:
+    """A square matrix in which repeated entries add."""
     checks.within_limit(checks.absolute_sum(values) // 2, name)
     result = sparse.csr_array((values, (rows, columns)), shape=(size, size))
     result.eliminate_zeros()
@@ -141,7 +142,8 @@ def _is_graph(source: Any) -> bool:
     return hasattr(source, "is_directed") and hasattr(source, "edges")
 
 
-def _sorted(labels: Collection[Hashable]) -> list[Any]:
+def sorted_labels(labels: Collection[Hashable]) -> list[Any]:
+    """The order of the spins, for labels of any types."""
     if {type(label) for label in labels} in ({int}, {str}):
         return sorted(labels)  # type: ignore[type-var]
     return sorted(labels, key=_sort_key)

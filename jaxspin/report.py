@@ -1,7 +1,9 @@
-"""A result as text for people, and as a dict for programs."""
+"""A result as text or a table for people, and as a dict for programs."""
 
+import html
 import math
 from dataclasses import asdict
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from . import stats
@@ -15,11 +17,32 @@ _SHOWN_SPINS = 64
 
 
 def as_text(result: "Result", target: Any) -> str:
-    """One fact a line."""
+    """One fact a line. Control characters in users' text are shown, not sent to the terminal."""
+    lines = _lines(result, target)
+    width = max(map(len, lines))
+    return "\n".join(
+        f"{name:<{width}}  " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+        for name, text in lines.items()
+    )
+
+
+def as_html(result: "Result") -> str:
+    """The same facts as a table, for notebooks. The classes keep MathJax off users' text."""
+    left = 'style="text-align: left"'
+    rows = (
+        f"<tr><th {left}>{html.escape(name)}</th><td {left}>{html.escape(text)}</td></tr>"
+        for name, text in _lines(result, None).items()
+    )
+    return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
+
+
+def _lines(result: "Result", target: Any) -> dict[str, str]:
     problem, settings, rate = result.problem, result.settings, result.failure_rate(target)
     lines = {"Problem": f"{problem.kind}, {_count(problem.size, 'spin')}"}
     if isinstance(problem, Bisection):
         lines["Problem"] += f", penalty {problem.penalty:.4g}"
+    if problem.origin:
+        lines["Read from"] = problem.origin
     if result.stopped:
         lines["Stopped early"] = (
             f"{result.stopped}: {result.replicas:,} of {settings['replicas']:,} replicas finished"
@@ -33,8 +56,12 @@ def as_text(result: "Result", target: Any) -> str:
             " (better than annealing)" if value < result.best - problem.tolerance else ""
         )
     if 0 < problem.size <= _SHOWN_SPINS:
-        lines["Solution"] = "".join(
-            ("01" if problem.binary else "-+")[spin > 0] for spin in result.best_state.tolist()
+        lines |= _solution(result)
+    if isinstance(problem, Bisection) and problem.weighted:
+        lines["Vertex weights"] = "; ".join(
+            f"{weights[result.best_state > 0].sum():.12g} and {weights[result.best_state < 0].sum():.12g} "
+            f"(may differ by {slack:.12g})"
+            for weights, slack in zip(problem.weights.T, problem.slack, strict=True)
         )
     lines["Failure rate"] = str(rate)
     if result.visited is not None:
@@ -71,8 +98,27 @@ def as_text(result: "Result", target: Any) -> str:
     lines["Time"] = (
         f"{_seconds(result.timings['total'])}, of which annealing {_seconds(result.timings['run'])}"
     )
-    width = max(map(len, lines))
-    return "\n".join(f"{name:<{width}}  {text}" for name, text in lines.items())
+    return lines
+
+
+def _solution(result: "Result") -> dict[str, str]:
+    """A character for each spin, or the labels on each side."""
+    problem, ups = result.problem, (result.best_state > 0).tolist()
+    if problem.labels is None:
+        return {"Solution": "".join(("01" if problem.binary else "-+")[up] for up in ups)}
+    sides = {"1": True, "0": False} if problem.binary else {"+1": True, "-1": False}
+    return {
+        f"Solution, {name}": ", ".join(
+            str(label) for label, up in zip(problem.labels, ups, strict=True) if up == side
+        )
+        for name, side in sides.items()
+    }
+
+
+def _plain_label(label: Any) -> Any:
+    return (
+        label if isinstance(label, str | int) else int(label) if isinstance(label, Integral) else str(label)
+    )
 
 
 def as_dict(result: "Result", target: Any) -> dict[str, Any]:
@@ -82,6 +128,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
     facts = {
         "best": result.best,
         "solution": result.best_state.tolist(),
+        "labels": problem.labels and list(map(_plain_label, problem.labels)),
         "repaired": result.repaired,
         "replicas": result.replicas,
         "seed": result.seed,
@@ -102,6 +149,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
             "size": problem.size,
             "maximize": problem.maximize,
             "hash": result.problem_hash,
+            "origin": problem.origin,
         },
         "settings": {
             name: value

@@ -154,7 +154,7 @@ class Result:
                 int(target) if isinstance(target, Integral) else checks.real(target, "target"),
                 "given",
             )
-        elif self.settings["clamp"] is None and (target := self.problem.optimum(self.best)) is not None:
+        elif self.settings.get("clamp") is None and (target := self.problem.optimum(self.best)) is not None:
             basis = "proven"
         else:
             target, basis = self.best, "best-found"
@@ -179,11 +179,52 @@ class Result:
 
         return plot(self, path, target)
 
+    def save(self, path: Any) -> None:
+        """Write the whole result, with its problem, to a file that `js.load` and `jaxspin report` open."""
+        from .storage import save  # which builds on this module
+
+        save(self, path)
+
+    def to_pandas(self) -> Any:
+        """A row for each replica: its spins, under their labels, then `value`, `energy` and `valid`.
+
+        Where a spin has one of those three names, the later column's name gains an underscore.
+        """
+        import pandas as pd  # slow to import
+
+        table = pd.DataFrame(self.states, columns=pd.Index(self._columns, dtype=object, tupleize_cols=False))
+        for name, column in ("value", self.values), ("energy", self.energies), ("valid", self.valid):
+            while name in table.columns:
+                name += "_"
+            table[name] = column
+        return table.rename_axis("replica")
+
+    def to_sampleset(self) -> Any:
+        """dimod's `SampleSet`, a row for each replica, with E as `energy`, and `value` and `is_feasible`."""
+        from .dimod import dimod  # says how to install it
+
+        return dimod.SampleSet.from_samples(
+            (self.states, self._columns),
+            "BINARY" if self.problem.binary else "SPIN",
+            self.energies.astype(float),
+            {"seed": self.seed},
+            sort_labels=False,
+            value=self.values,
+            is_feasible=self.valid,
+        )
+
+    def _repr_html_(self) -> str:
+        return report.as_html(self)
+
     def __str__(self) -> str:
         return self.report()
 
     def __repr__(self) -> str:
         return f"<Result: best {self.problem.quantity} {self.best} from {self.replicas:,} replicas>"
+
+    @property
+    def _columns(self) -> list[Any]:
+        return list(self.problem.labels or range(self.problem.size))
 
     def _labelled(self, state: np.ndarray) -> Any:
         labels = self.problem.labels

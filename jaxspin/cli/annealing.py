@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,8 @@ import typer
 from typer import Argument, Option
 
 import jaxspin as js
+
+from .saved import AsJson, Plot, Target, show
 
 commands = typer.Typer()
 
@@ -22,17 +23,18 @@ _SCHEDULES = (
 
 def _anneal(
     build: Callable[[], Any],
+    file: str,
     replicas: Annotated[int | None, Option(help="Independent runs.", show_default="1024")] = None,
     sweeps: Annotated[int | None, Option(help="Updates for each spin.", show_default="1000")] = None,
     updates: Annotated[int | None, Option(help="Single-spin updates, in place of --sweeps.")] = None,
     rule: Annotated[str, Option(help="auto, metropolis, glauber (boltzmann, gibbs) or hopfield.")] = "auto",
     order: Annotated[str, Option(help="sequential, random or colored.")] = "sequential",
     schedule: Annotated[str, Option(help=_SCHEDULES)] = "auto",
-    target: Annotated[
-        str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")
-    ] = None,
+    target: Target = None,
     initial: Annotated[Path | None, Option(help="A file with one state, or one for each replica.")] = None,
-    clamp: Annotated[str | None, Option(help="Spins to hold, counted from 1, such as 3=1,7=-1.")] = None,
+    clamp: Annotated[
+        str | None, Option(help="Spins to hold, named as in the file, such as 3=1,7=-1.")
+    ] = None,
     keep_best: Annotated[bool, Option("--keep-best", help="Keep each replica's best visited state.")] = False,
     trace: Annotated[
         str | None, Option(help="Record energy and temperature at every sweep or update.")
@@ -43,15 +45,16 @@ def _anneal(
     time_limit: Annotated[
         float | None, Option(help="Seconds, after which the finished replicas are kept.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")] = False,
-    plot: Annotated[
-        Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")
-    ] = None,
+    as_json: AsJson = False,
+    plot: Plot = None,
+    out: Annotated[Path | None, Option(help="Save the whole run, for jaxspin report and js.load.")] = None,
 ) -> None:
     from . import parsing
 
     if plot:
         parsing.check_figure_path(plot)
+    if out:
+        parsing.check_out_path(out, file, initial, plot)
     goal = None if target is None else parsing.number(target, "--target")
     temperatures, problem = parsing.schedule(schedule), build()
     result = js.anneal(
@@ -63,7 +66,7 @@ def _anneal(
         order=order,
         schedule=temperatures,
         initial=initial and parsing.states(initial, problem.size),
-        clamp=clamp and parsing.clamp(clamp, problem.size),
+        clamp=clamp and parsing.clamp(clamp, problem.size, problem.labels),
         keep_best=keep_best,
         trace=trace,
         seed=seed,
@@ -72,9 +75,11 @@ def _anneal(
         threads=threads,
         progress=True,
     )
-    print(json.dumps(result.to_dict(goal), allow_nan=False) if as_json else result.report(goal), flush=True)
-    if plot:
-        result.plot(plot, goal)
+    try:
+        if out:
+            result.save(out)
+    finally:  # a full disk must not cost the report too
+        show(result, goal, as_json, plot)
     if result.stopped == "interrupt":
         raise typer.Exit(130)
 
@@ -85,15 +90,34 @@ def _annealing_command(build: Callable[..., Any]) -> None:
 
     @functools.wraps(build)
     def command(**given: Any) -> None:
-        _anneal(functools.partial(build, **{name: given.pop(name) for name in own}), **given)
+        taken = {name: given.pop(name) for name in own}
+        _anneal(functools.partial(build, **taken), taken["file"], **given)
 
-    parameters = [*own.values(), *list(inspect.signature(_anneal).parameters.values())[1:]]
+    parameters = [*own.values(), *list(inspect.signature(_anneal).parameters.values())[2:]]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     commands.command()(command)
 
 
-GraphFile = Annotated[str, Argument(help="A graph in rudy format, or - for standard input.")]
+GraphFile = Annotated[str, Argument(help="A graph, or - for standard input. It may be gzipped.")]
+GraphFormat = Annotated[
+    str | None, Option(help="rudy, metis, dimacs, mtx, edges, matrix or numpy.", show_default="recognised")
+]
+ModelFile = Annotated[str, Argument(help="A model, or - for standard input. It may be gzipped.")]
+ModelFormat = Annotated[
+    str | None,
+    Option(help="qbsolv, biqmac, orlib, coo, bqm, rudy, mtx, matrix or numpy.", show_default="recognised"),
+]
+Header = Annotated[
+    bool | None,
+    Option(
+        "--header/--no-header", help="Whether a list's first line is a header.", show_default="recognised"
+    ),
+]
+Duplicates = Annotated[
+    str | None,
+    Option(help="A pair that is listed twice is one (merge) or two (sum).", show_default="the format's rule"),
+]
 
 
 @_annealing_command
@@ -103,17 +127,50 @@ def partition(file: Annotated[str, Argument(help="A list of numbers, or - for st
 
 
 @_annealing_command
-def maxcut(file: GraphFile) -> Any:
+def maxcut(
+    file: GraphFile, format: GraphFormat = None, header: Header = None, duplicates: Duplicates = None
+) -> Any:
     """Find the heaviest cut of a graph."""
-    return js.MaxCut(js.read_rudy(file))
+    return js.MaxCut(js.read_graph(file, format, header=header, duplicates=duplicates))
 
 
 @_annealing_command
 def bisect(
     file: GraphFile,
+    format: GraphFormat = None,
+    header: Header = None,
+    duplicates: Duplicates = None,
     penalty: Annotated[
         float | None, Option(help="The weight of imbalance squared.", show_default="automatic")
     ] = None,
+    slack: Annotated[
+        float | None, Option(help="How far the weights of the halves may differ.", show_default="automatic")
+    ] = None,
 ) -> Any:
-    """Find the lightest cut into two equal halves."""
-    return js.Bisection(js.read_rudy(file), penalty)
+    """Find the lightest cut into two halves of equal size, or of equal vertex weight."""
+    return js.Bisection(
+        js.read_graph(file, format, header=header, duplicates=duplicates), penalty, slack=slack
+    )
+
+
+def _model_command(kind: str, summary: str) -> None:
+    def build(
+        file: ModelFile,
+        format: ModelFormat = None,
+        maximize: Annotated[
+            bool | None, Option("--maximize/--minimize", help="The sense.", show_default="the format's")
+        ] = None,
+        instance: Annotated[int | None, Option(help="Which problem of an OR-Library file, from 1.")] = None,
+        header: Header = None,
+        duplicates: Duplicates = None,
+    ) -> Any:
+        return js.read_model(
+            file, kind, format, maximize=maximize, instance=instance, header=header, duplicates=duplicates
+        )
+
+    build.__name__, build.__doc__ = kind, summary
+    _annealing_command(build)
+
+
+_model_command("qubo", "Minimise or maximise x'Qx over x = 0 or 1.")
+_model_command("ising", "Minimise or maximise h's + s'Js over spins s = -1 or +1.")

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .. import checks
+from .. import archive, checks
 from ..formats import read_numbers
 from ..schedule import Schedule
 
@@ -46,15 +46,24 @@ def states(path: Path, size: int) -> Any:
     return values if len(values) == size else values.reshape(-1, size)
 
 
-def clamp(text: str, size: int) -> dict[int, int | float]:
-    """`3=1,7=-1`, with spins counted from 1 as in the file."""
+def clamp(text: str, size: int, labels: tuple[Any, ...] | None = None) -> dict[Any, int | float]:
+    """`3=1,7=-1`, with spins named as in the file: by their labels, or counted from 1."""
+    named = {str(label): label for label in labels or ()}
     held = {}
     for item in text.split(","):
-        spin, equals, value = item.partition("=")
-        if not (equals and spin.strip().isdecimal() and 1 <= int(spin) <= size):
-            raise ValueError(f"--clamp takes SPIN=VALUE with spins from 1 to {size}, not {item!r}")
-        held[int(spin) - 1] = number(value, "--clamp")
+        spin, _, value = (part.strip() for part in item.rpartition("="))
+        if not (spin in named if labels else spin.isdecimal() and 1 <= int(spin) <= size):
+            spins = "the file's labels" if labels else f"spins from 1 to {size}"
+            raise ValueError(f"--clamp takes SPIN=VALUE with {spins}, not {item!r}")
+        held[named[spin] if labels else int(spin) - 1] = number(value, "--clamp")
     return held
+
+
+def check_out_path(path: Path, *others: Path | str | None) -> None:
+    """Refuse, before the run, an archive that could not be saved, or that is one of the run's other files."""
+    archive.check_writable(path)
+    if any(other and Path(other).resolve() == path.resolve() for other in others):
+        raise ValueError(f"cannot write {path}: this command uses it for something else")
 
 
 def check_figure_path(path: Path) -> None:

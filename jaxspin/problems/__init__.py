@@ -1,8 +1,8 @@
 """What users solve. A problem builds its network, and scores states exactly in its own units."""
 
 from .base import Problem, as_problem
-from .graphs import Bisection, MaxCut
+from .graphs import Bisection, Graph, MaxCut
 from .models import Ising, Qubo
 from .partition import Partition
 
-__all__ = ["Bisection", "Ising", "MaxCut", "Partition", "Problem", "Qubo", "as_problem"]
+__all__ = ["Bisection", "Graph", "Ising", "MaxCut", "Partition", "Problem", "Qubo", "as_problem"]

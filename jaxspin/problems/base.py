@@ -21,6 +21,7 @@ class Problem:
     maximize = False
     binary = False  # states are 0/1, not ±1
     mirrored = False  # a state and its opposite are the same solution
+    origin: str | None = None  # the file that it came from, and how that was read
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -101,10 +102,14 @@ class Problem:
         return f"<{self.kind}: {self.size} spins>"
 
 
-def as_problem(problem: Problem | Network) -> Problem:
-    """A problem as it is, or the problem of minimising a network's energy."""
+def as_problem(problem: Any) -> Problem:
+    """A problem as it is, or the problem of minimising the energy of a network or of dimod's BQM."""
     if isinstance(problem, Network):
         return Problem(problem)
+    if hasattr(problem, "vartype") and hasattr(problem, "to_numpy_vectors"):
+        from .models import from_bqm  # which builds on this module
+
+        return from_bqm(problem)
     if not isinstance(problem, Problem):
         kinds = "Partition, MaxCut, Bisection, Ising, Qubo or Network"
         raise TypeError(f"expected a problem, not {type(problem).__name__}: wrap the data in a {kinds}")

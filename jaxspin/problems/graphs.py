@@ -1,14 +1,35 @@
 """Cuts of weighted graphs."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .. import checks, inputs
 from ..network import Network
 from ..quadratic import Quadratic
+from . import balance
 from .base import ROUNDING, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """An undirected graph as a file gave it. `MaxCut` and `Bisection` take one."""
+
+    edges: sparse.csr_array  # the strict upper triangle of the adjacency matrix
+    labels: inputs.Labels = None
+    vertex_weights: np.ndarray | None = None  # a column for each kind
+    origin: str | None = None  # the file, and how it was read
+
+    @property
+    def adjacency(self) -> sparse.csr_array:
+        """The symmetric matrix of the edge weights."""
+        return self.edges + self.edges.T
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.edges.shape[0]} vertices, {self.edges.nnz} edges>"
 
 
 class _Cut(Problem):
@@ -18,8 +39,12 @@ class _Cut(Problem):
     mirrored = True
 
     def _read(self, graph: Any) -> inputs.Labels:
-        labels = inputs.labels_of(graph, "the graph")
-        edges = inputs.symmetric_pairs(inputs.matrix(graph, "the graph", labels), graph, "the graph", labels)
+        if isinstance(graph, Graph):
+            labels, edges, self.origin = graph.labels, graph.edges, graph.origin
+        else:
+            labels = inputs.labels_of(graph, "the graph")
+            square = inputs.matrix(graph, "the graph", labels)
+            edges = inputs.symmetric_pairs(square, graph, "the graph", labels)
         self._cut = Quadratic.of(np.zeros(edges.shape[0], edges.dtype), edges, "cut", "the edge weights")
         return labels
 
@@ -35,8 +60,9 @@ class MaxCut(_Cut):
     """Split a graph's vertices so that the edges between the two sides weigh most. E = Σ_{i<j} w s s.
 
     Args:
-        graph: a symmetric adjacency matrix, dense or sparse; a dict from pairs of labels to weights; or a
-            networkx graph, whose edges weigh 1 unless they have a `weight`. Self-loops are never cut.
+        graph: a symmetric adjacency matrix, dense or sparse; a dict from pairs of labels to weights; a
+            networkx graph, whose edges weigh 1 unless they have a `weight`; or what `read_graph` returns.
+            Self-loops are never cut.
 
     >>> int(MaxCut({("a", "b"): 2, ("b", "c"): 3}).value([1, -1, 1]))
     5
@@ -50,7 +76,7 @@ class MaxCut(_Cut):
 
 
 class Bisection(_Cut):
-    """Split a graph into equal halves with the lightest cut. E = cut + λ (Σs)².
+    """Split a graph into equal halves with the lightest cut. E = cut + λ (Σ v s)², with v = 1 by default.
 
     Halves of an odd number of vertices differ by one. Any other state is invalid, and counts as a failure.
 
@@ -58,34 +84,65 @@ class Bisection(_Cut):
         graph: as for `MaxCut`.
         penalty: λ. The automatic one is mild, so that vertices move freely, and rises for the closing
             descent to a value at which every local minimum is balanced.
+        weights: of the vertices, to balance in place of their number: a sequence, a dict, or a column for
+            each kind of weight. By default those of a graph from a file. v is a weight over their mean.
+        slack: how far the weights of the halves may differ. By default as little as a descent can reach.
+
+    >>> Bisection({(0, 1): 1, (1, 2): 5, (2, 3): 1}, weights=[3, 1, 1, 1]).optimum()
+    1
     """
 
-    def __init__(self, graph: Any, penalty: float | None = None) -> None:
+    def __init__(
+        self, graph: Any, penalty: float | None = None, *, weights: Any = None, slack: Any = None
+    ) -> None:
         self._labels = self._read(graph)
-        weights = abs(self._cut.pairs).astype(float)
-        self._degrees = weights.sum(axis=0) + weights.sum(axis=1)
-        self._automatic = penalty is None
+        edges = abs(self._cut.pairs).astype(float)
+        self._degrees = edges.sum(axis=0) + edges.sum(axis=1)
+        if weights is None and isinstance(graph, Graph):
+            weights = graph.vertex_weights
+        self.weights = balance.vertex_weights(weights, self._labels, len(self._degrees))
+        self.slack = balance.slack(slack, self.weights)
+        self.automatic = penalty is None
         self.penalty = self._mild_penalty() if penalty is None else checks.real(penalty, "penalty", 0)
-        self._imbalance = Quadratic.of(np.ones(len(self._degrees), np.int64), None, "spin", "the vertices")
+        self._imbalances = [Quadratic.of(kind, None, "spin", "the vertex weights") for kind in self.weights.T]
+        self._means = np.array([kind.mean() if kind.any() else 1.0 for kind in self.weights.T])
         super().__init__(self._with_penalty(self.penalty))
 
     @property
+    def weighted(self) -> bool:
+        """Whether any vertex weighs other than 1."""
+        return bool((self.weights != 1).any())
+
+    @property
     def closing_network(self) -> Network:
-        return self.strict_network if self._automatic else self.network
+        return self._firm_network if self.automatic else self.network
 
     @cached_property
     def strict_network(self) -> Network:
+        # A light vertex moves the balance little, and so needs a steeper penalty than one of mean weight.
+        if not self.weighted:
+            return self._firm_network
+        lightest = min((self.weights / self._means)[self.weights > 0], default=1)
+        return self._with_penalty(max(self.penalty, self._degrees.max()) * 1e3 / max(lightest, 1e-6) ** 2)
+
+    @cached_property
+    def _firm_network(self) -> Network:
         # The larger side holds a vertex of at most the median degree, and moving it gains at least 4λ.
         median = np.sort(self._degrees)[self.size // 2] if self.size else 0
         return self._with_penalty(max(self.penalty, median / 3) or self._mild_penalty())
 
     def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        return np.abs(self._imbalance(bits)) <= 1
+        valid = super().valid_of_bits(bits)
+        for imbalance, slack in zip(self._imbalances, self.slack, strict=True):
+            valid &= np.abs(imbalance(bits)) <= slack + (
+                0 if imbalance.exact else ROUNDING * imbalance.magnitude
+            )
+        return valid
 
     def _with_penalty(self, penalty: float) -> Network:
-        return Network.from_terms(
-            self._cut, self._labels, np.ones((len(self._degrees), 1), np.int64), -2 * penalty
-        )
+        if self.weights.dtype.kind == "i":
+            return Network.from_terms(self._cut, self._labels, self.weights, -2 * penalty / self._means**2)
+        return Network.from_terms(self._cut, self._labels, self.weights / self._means, -2 * penalty)
 
     def _mild_penalty(self) -> float:
         """Well above the λ at which one side swallows the other, but small beside a typical field."""

@@ -1,16 +1,50 @@
 """Ising models and QUBOs, with dimod's conventions."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from .. import inputs
+from .. import checks, inputs
 from ..network import Network
 from ..quadratic import Quadratic
 from .base import Problem
 
 
-class Ising(Problem):
+class Model(Problem):
+    """A quadratic function to minimise, or to maximise. The energy is then its negative."""
+
+    @classmethod
+    def of(
+        cls,
+        linear: np.ndarray,
+        pairs: sparse.csr_array,
+        labels: inputs.Labels = None,
+        offset: Any = 0,
+        maximize: bool = False,
+    ) -> Self:
+        """From checked coefficients, with `pairs` as a strict upper triangle."""
+        model = cls.__new__(cls)
+        model._assign(linear, pairs, labels, offset, maximize)
+        return model
+
+    def _assign(
+        self, linear: np.ndarray, pairs: sparse.csr_array, labels: inputs.Labels, offset: Any, maximize: bool
+    ) -> None:
+        self.maximize = bool(maximize)
+        if maximize:
+            linear, pairs, offset = -linear, -pairs, -offset
+            self.quantity = "value"
+        terms = Quadratic.of(linear, pairs, *(("binary", "Q") if self.binary else ("spin", "h and J")))
+        super().__init__(Network.from_terms(terms, labels, constant=offset))
+
+    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        energies = super().values_of_bits(bits)
+        return 0 - energies if self.maximize else energies
+
+
+class Ising(Model):
     """Minimise E = h's + s'Js over spins s = ±1.
 
     As in dimod, J[i, j] and J[j, i] both count, so a symmetric array counts each pair twice.
@@ -18,20 +52,20 @@ class Ising(Problem):
     Args:
         h: the fields, as a scalar, a sequence or a dict; None for none.
         J: the couplings, as an array, a SciPy sparse matrix, a dict of pairs or a networkx graph.
+        maximize: seek the largest value. The energy is then its negative.
 
     >>> int(Ising({"a": 1}, {("a", "b"): -2}).value([-1, -1]))
     -3
     """
 
-    def __init__(self, h: Any = None, J: Any = None) -> None:
+    def __init__(self, h: Any = None, J: Any = None, maximize: bool = False) -> None:
         labels = inputs.labels_of(J, "J", h)
         square = inputs.matrix(J, "J", labels, 0 if h is None else np.size(h))
         fields = inputs.vector(h, "h", labels, square.shape[0])
-        terms = Quadratic.of(fields, inputs.summed_pairs(square), "spin", "h and J")
-        super().__init__(Network.from_terms(terms, labels, constant=sum(square.diagonal().tolist())))
+        self._assign(fields, inputs.summed_pairs(square), labels, sum(square.diagonal().tolist()), maximize)
 
 
-class Qubo(Problem):
+class Qubo(Model):
     """Minimise, or maximise, x'Qx over x = 0 or 1. Q[i, j] and Q[j, i] both count.
 
     Args:
@@ -47,11 +81,18 @@ class Qubo(Problem):
 
     def __init__(self, Q: Any, maximize: bool = False) -> None:
         labels = inputs.labels_of(Q, "Q")
-        square = inputs.matrix(Q, "Q", labels) * (-1 if maximize else 1)
-        self.maximize = bool(maximize)
-        terms = Quadratic.of(square.diagonal(), inputs.summed_pairs(square), "binary", "Q")
-        super().__init__(Network.from_terms(terms, labels))
+        square = inputs.matrix(Q, "Q", labels)
+        self._assign(square.diagonal(), inputs.summed_pairs(square), labels, 0, maximize)
 
-    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        energies = super().values_of_bits(bits)
-        return 0 - energies if self.maximize else energies
+
+def from_bqm(bqm: Any, order: Sequence[Hashable] | None = None, maximize: bool = False) -> Model:
+    """dimod's binary quadratic model, offset included, with its variables in `order` or else sorted."""
+    labels = tuple(inputs.sorted_labels(list(bqm.variables)) if order is None else order)
+    linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(labels)[:3]
+    name = "the model's biases"
+    linear, quadratic, offset = (checks.number_array(part, name) for part in (linear, quadratic, offset))
+    pairs = inputs.assemble(
+        quadratic, np.minimum(rows, columns), np.maximum(rows, columns), len(labels), name
+    )
+    kind = Qubo if bqm.vartype.name == "BINARY" else Ising
+    return kind.of(linear, pairs, labels, offset.item(), maximize)

@@ -1,0 +1,44 @@
+"""The command that shows a saved run, and the options for showing any result."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import jaxspin as js
+
+commands = typer.Typer()
+
+Target = Annotated[str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
+Plot = Annotated[Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")]
+
+
+def show(result: Any, target: Any, as_json: bool, plot: Path | None) -> None:
+    """Print the report, and draw the figure."""
+    print(
+        json.dumps(result.to_dict(target), allow_nan=False) if as_json else result.report(target), flush=True
+    )
+    if plot:
+        result.plot(plot, target)
+
+
+@commands.command()
+def report(
+    file: Annotated[Path, Argument(help="A run that was saved with --out.")],
+    target: Target = None,
+    as_json: AsJson = False,
+    plot: Plot = None,
+) -> None:
+    """Show and plot a saved run."""
+    from . import parsing
+
+    if plot:
+        parsing.check_figure_path(plot)
+    goal = None if target is None else parsing.number(target, "--target")
+    result = js.load(file)
+    if not isinstance(result, js.Result):
+        raise ValueError(f"{file} holds a {type(result).__name__.lower()}, not a run")
+    show(result, goal, as_json, plot)
