@@ -1,0 +1,161 @@
+"""The weights of a quadratic memory, and recall from them on the annealing engines."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .. import checks
+from ..annealing import anneal
+from ..network import Network
+from ..problems import Problem
+from ..quadratic import Quadratic
+from ..schedule import Schedule
+from ..settings import Settings
+
+_BYTES_A_WEIGHT = 100  # at the peak, while a dense matrix is made ready for the engines
+_USUAL_SIZE = 2048  # neurons, whose full matrix is quickly made
+_LOUDEST_NOISE = 25  # of any rule, in units of the temperature
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """W = A / divisor off the diagonal, where A is `matrix`, or else F F' for the `factors` F.
+
+    Where a rule allows it A holds integers, so that a zero field is exactly zero.
+    """
+
+    divisor: float
+    matrix: np.ndarray | None = None
+    factors: np.ndarray | None = None
+    binary: bool = False  # the units are 0 or 1, and E = -1/2 v'Wv
+
+    @cached_property
+    def dense(self) -> np.ndarray:
+        """A, with a zero diagonal."""
+        if self.factors is None:
+            return np.asarray(self.matrix)
+        check_dense(len(self.factors))
+        factors = self.factors.astype(float)
+        product = (factors @ factors.T).astype(self.factors.dtype)
+        np.fill_diagonal(product, 0)
+        product[np.abs(product) < 1e-13] = 0  # rounding must not decide a zero field
+        return product
+
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        """Each row times A."""
+        if self.factors is None:
+            return rows @ self.dense
+        return rows @ self.factors @ self.factors.T - rows * (self.factors**2).sum(axis=1)
+
+    def energy(self, spins: np.ndarray) -> np.ndarray:
+        """E of each row."""
+        values = (spins > 0 if self.binary else spins).astype(float)
+        return (self.times(values) * values).sum(axis=1) / (-2 * self.divisor)
+
+    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any) -> np.ndarray:
+        """Where each row ends. `held` is a mask of clamped neurons: one row, or one for each cue."""
+        size, everywhere = spins.shape[1], held.all(axis=0)
+        network = self._low_rank if self._low_rank_is_faster(spins, settings) else self._full
+        schedule = _scaled(settings.schedule, self.divisor * (4 if self.binary else 1))
+        spins = np.pad(spins, [(0, 0), (0, network.size - size)], constant_values=1)
+        if len(pinned := np.flatnonzero(held.any(axis=0) & ~everywhere)):
+            network = _with_pins(network, pinned, _hottest(schedule, settings, int((~everywhere).sum())))
+            values = spins[:, pinned]
+            spins = np.hstack([spins, values, np.where(held[:, pinned], values, -values)])
+        clamp = [*np.flatnonzero(everywhere).tolist(), *range(size, network.size)]
+        settings = replace(
+            settings, replicas=len(spins), schedule=schedule, initial=spins, clamp=clamp or None
+        )
+        result = anneal(_Unscored(network), **vars(settings), **control)
+        if result.stopped:
+            raise KeyboardInterrupt
+        return result.states[:, :size]
+
+    def _low_rank_is_faster(self, spins: np.ndarray, settings: Settings) -> bool:
+        """By rough nanoseconds for each neuron.
+
+        Integer factors give the same states either way. Real ones round differently, so their size decides.
+        """
+        if self.factors is None:
+            return False
+        size, rank = self.factors.shape
+        if self.factors.dtype.kind == "f" or size > 2 * _USUAL_SIZE:
+            return size > _USUAL_SIZE
+        a_factor, a_weight = (6, 0.45) if settings.order == "random" else (0.8, 0.013)
+        return rank * (300 + a_factor * len(spins)) < size * (50 + a_weight * len(spins))
+
+    @cached_property
+    def _full(self) -> Network:
+        return self._network(sparse.csr_array(-np.triu(self.dense, 1)), None)
+
+    @cached_property
+    def _low_rank(self) -> Network:
+        return self._network(None, self.factors)
+
+    def _network(self, pairs: sparse.csr_array | None, factors: np.ndarray | None) -> Network:
+        """With v = (1 + s) / 2, 0/1 units are spins that have the bias A 1 and a quarter of the energy."""
+        ones = np.ones(len(self.dense if factors is None else factors), np.int64)
+        bias = self.times(ones[None])[0] if self.binary else 0 * ones
+        if self.binary and factors is not None:
+            # The engines divide by the biases' common divisor, and would round the factors' strength.
+            # A spare spin, which is clamped, makes that divisor 1.
+            bias, factors = np.append(bias, 1), np.pad(factors, [(0, 1), (0, 0)])
+        return Network.from_terms(Quadratic.of(-bias, pairs, "spin", "the weights"), None, factors)
+
+
+class _Unscored(Problem):
+    """Recall needs the states alone, and their energies would take longer than finding them."""
+
+    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        return np.zeros(bits.shape[0] * bits.shape[2] * 64, np.int64)
+
+
+def _scaled(schedule: Schedule | None, factor: float) -> Schedule | None:
+    if schedule is None:
+        return None
+    count = 1 if schedule.kind == "stepwise" else len(schedule.parameters)
+    temperatures = (temperature * factor for temperature in schedule.parameters[:count])
+    return replace(schedule, parameters=(*temperatures, *schedule.parameters[count:]))
+
+
+def _hottest(schedule: Schedule | None, settings: Settings, free: int) -> float:
+    if schedule is None:
+        return 0
+    if schedule.kind != "stepwise":
+        return max(schedule.parameters)
+    return schedule.temperatures(settings.length(free) // free + 2, free).max()
+
+
+def _with_pins(network: Network, pinned: np.ndarray, hottest: float) -> Network:
+    """Lets each cue clamp its own neurons, though the engines clamp the same spins in every replica.
+
+    Each `pinned` neuron gets two clamped spins, coupled to it more strongly than any field or noise. Where
+    the two agree they hold it, and where they differ they cancel exactly.
+    """
+    terms, factors, added = network.terms, np.abs(network.factors), 2 * len(pinned)
+    couplings = abs(terms.pairs + terms.pairs.T).sum(axis=1)
+    strongest = (couplings + np.abs(terms.linear) + factors @ factors.sum(axis=0)).max()
+    if hottest > 1e6 * max(strongest, 1):
+        raise ValueError("the temperature is too high to clamp other neurons in each cue")
+    strength = -(2 ** int(strongest + _LOUDEST_NOISE * hottest + 1).bit_length()) // 2
+    size = network.size + added
+    if terms.pairs.nnz:
+        checks.fits_in_memory(32 * size**2, "clamping other neurons in each cue", "recall them one by one")
+    pairs = terms.pairs.copy()
+    pairs.resize(size, size)
+    ends = np.tile(pinned, 2), np.arange(network.size, size)
+    pairs = pairs + sparse.csr_array((np.full(added, strength), ends), shape=pairs.shape)
+    pinned_terms = Quadratic.of(np.pad(terms.linear, (0, added)), pairs, "spin", "the weights")
+    return Network.from_terms(pinned_terms, None, np.pad(network.factors, [(0, added), (0, 0)]))
+
+
+def check_dense(size: int) -> None:
+    """Refuse a full matrix of weights that would not fit."""
+    checks.fits_in_memory(
+        _BYTES_A_WEIGHT * size**2,
+        f"a full matrix of weights between {size:,} neurons",
+        "the hebb and projection rules recall without one",
+    )
