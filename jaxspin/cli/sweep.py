@@ -1,0 +1,142 @@
+"""The command that sweeps parameters."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import jaxspin as js
+
+from .saved import AsJson, Target
+from .tsp import Seed, Threads
+
+commands = typer.Typer()
+
+_PROBLEMS = {
+    "tsp": lambda file: js.read_cities(file),
+    "partition": lambda file: js.Partition(js.read_numbers(file)),
+    "maxcut": lambda file: js.MaxCut(js.read_graph(file)),
+    "bisect": lambda file: js.Bisection(js.read_graph(file)),
+    "qubo": lambda file: js.read_model(file, "qubo"),
+    "ising": lambda file: js.read_model(file, "ising"),
+}
+_VARY = (
+    "NAME=1,2,5 or NAME=LOW:HIGH:COUNT, with :log for equal ratios. With --samples, NAME=LOW:HIGH is a range. "
+    "A=B=... varies two as one. For tsp: A, B, C, D, n_prime, u0, tau, step, optimizer, steps, method, noise. "
+    "Otherwise: rule, order, sweeps, updates, backend, start, end, factor, hold, temperature."
+)
+
+
+@commands.command()
+def sweep(
+    problem: Annotated[str, Argument(help=f"{', '.join(_PROBLEMS)}.")],
+    file: Annotated[
+        str | None, Argument(help="Its file. For tsp, the ten cities of 1985 by default.")
+    ] = None,
+    vary: Annotated[list[str] | None, Option(metavar="NAME=VALUES", help=_VARY)] = None,
+    fixed: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A parameter that is the same throughout."),
+    ] = None,
+    samples: Annotated[int | None, Option(help="Draw this many random points, in place of a grid.")] = None,
+    replicas: Annotated[int, Option(help="Independent runs at each point.")] = 100,
+    target: Target = None,
+    by: Annotated[
+        str, Option(help="What makes a point best: failure_rate, valid_share or mean.")
+    ] = "failure_rate",
+    output: Annotated[
+        Path | None, Option("--output", "--out", help="A CSV file for the rows. The same command resumes it.")
+    ] = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+    plot: Annotated[Path | None, Option(help="Save heat maps over the first two parameters.")] = None,
+) -> None:
+    """Measure a method over a grid, or a random design, of its parameters."""
+    from .. import checks
+    from . import parsing
+
+    problem = checks.choice(problem, "problem", _PROBLEMS)
+    if file is None and problem != "tsp":
+        raise ValueError(f"a sweep of {problem} needs a file")
+    if not vary:
+        raise ValueError("name a parameter with --vary, such as --vary A=100:1000:10 or --vary sweeps=10,100")
+    if plot:
+        parsing.check_figure_path(plot)
+    if output:
+        parsing.check_out_path(output, file, plot)
+    result = js.sweep(
+        js.Tsp() if file is None else _PROBLEMS[problem](file),
+        {name: _values(name, text, samples is not None) for name, text in _pairs(vary, "--vary").items()},
+        replicas,
+        samples=samples,
+        target=None if target is None else parsing.number(target, "--target"),
+        by=by.replace("-", "_"),
+        output=output,
+        seed=seed,
+        threads=threads,
+        progress=True,
+        **{
+            part: _value(text)
+            for name, text in _pairs(fixed or [], "--set").items()
+            for part in name.split("=")
+        },
+    )
+    if as_json:
+        print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
+    else:
+        columns = [
+            *result.design.axes,
+            "valid_share",
+            "failure_rate",
+            "failure_low",
+            "failure_high",
+            "best",
+            "mean",
+        ]
+        print(result.table[columns].to_string(max_rows=20, na_rep="-"), result, sep="\n\n", flush=True)
+    if plot:
+        result.plot(plot)
+    if result.stopped:
+        raise typer.Exit(130)
+
+
+def _pairs(items: list[str], option: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in items:
+        name, _, text = item.rpartition("=")
+        if not (name and text.strip()):
+            raise ValueError(f"{option} takes NAME=VALUE, not {item!r}")
+        if name in pairs:
+            raise ValueError(f"{name} is given twice")
+        pairs[name] = text
+    return pairs
+
+
+def _value(word: str) -> Any:
+    from . import parsing
+
+    return word.strip() if word.strip()[:1].isalpha() else parsing.number(word, "a parameter")
+
+
+def _values(name: str, text: str, random: bool) -> Any:
+    """A list of values, or a range for a random design."""
+    import numpy as np
+
+    from ..sweeps.design import POINT_LIMIT, Span, is_whole
+
+    if ":" not in text:
+        return list(map(_value, text.split(",")))
+    words = list(map(_value, text.lower().split(":")))
+    logarithmic = words[-1] == "log"
+    numbers = words[: len(words) - logarithmic]
+    if not any(isinstance(word, str) for word in numbers) and not (logarithmic and min(numbers[:2]) <= 0):
+        if random and len(numbers) == 2:
+            return tuple(words)
+        if len(numbers) == 3 and isinstance(numbers[2], int) and 1 <= numbers[2] <= POINT_LIMIT:
+            values = Span(numbers[0], numbers[1], logarithmic).at(np.linspace(0, 1, numbers[2]))
+            return [round(value) if is_whole(name) else float(f"{value:.12g}") for value in values]
+    forms = "LOW:HIGH:COUNT, or LOW:HIGH with --samples; :log after either needs both ends above 0"
+    raise ValueError(f"cannot read the range {text!r} of {name}: write {forms}")

@@ -1,0 +1,99 @@
+"""The command that sends a salesman round."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import jaxspin as js
+
+from .saved import AsJson, Target
+
+commands = typer.Typer()
+
+Seed = Annotated[int | None, Option(help="Drawn, and reported, if not given.")]
+Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+
+
+def _classic(meaning: str, default: str, *spellings: str) -> Any:
+    return Option(*spellings, help=f"Classic: {meaning}.", show_default=default)
+
+
+@commands.command()
+def tsp(
+    file: Annotated[
+        str | None,
+        Argument(
+            help="Coordinates, distances or TSPLIB; - for standard input.",
+            show_default="the ten cities of 1985",
+        ),
+    ] = None,
+    method: Annotated[str, Option(help="annealed, which needs no tuning, or classic.")] = "annealed",
+    replicas: Annotated[int | None, Option(help="Independent runs.", show_default="256")] = None,
+    steps: Annotated[
+        int | None, Option(help="Time steps.", show_default="2000; more for large instances")
+    ] = None,
+    a: Annotated[float | None, _classic("one position for each city", "500", "--A", "--a")] = None,
+    b: Annotated[float | None, _classic("one city in each position", "500", "--B", "--b")] = None,
+    c: Annotated[float | None, _classic("n' neurons on in all", "2000 / cities", "--C", "--c")] = None,
+    d: Annotated[float | None, _classic("a short tour", "500", "--D", "--d")] = None,
+    n_prime: Annotated[float | None, _classic("n'", "1.5 x cities")] = None,
+    u0: Annotated[float | None, _classic("the inverse gain", "0.02")] = None,
+    tau: Annotated[float | None, _classic("the time constant of the leak", "1")] = None,
+    step: Annotated[float | None, _classic("the time step", "1e-5 for euler")] = None,
+    optimizer: Annotated[str | None, _classic("euler, momentum or adam", "euler")] = None,
+    noise: Annotated[
+        float | None, Option(help="Annealed: how much replicas differ.", show_default="1")
+    ] = None,
+    repair: Annotated[
+        bool, Option("--repair", help="Also report the nearest tours of invalid states.")
+    ] = False,
+    polish: Annotated[bool, Option("--polish", help="Also report the tours after 2-opt and Or-opt.")] = False,
+    target: Target = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    time_limit: Annotated[
+        float | None, Option(help="Seconds, after which the finished replicas are kept.")
+    ] = None,
+    as_json: AsJson = False,
+    plot: Annotated[Path | None, Option(help="Save the best tour and its energy as a figure.")] = None,
+    plot_settling: Annotated[
+        Path | None, Option(help="Save the grid at several moments as a figure.")
+    ] = None,
+    animate: Annotated[Path | None, Option(help="Save the grid and its tour as a GIF.")] = None,
+) -> None:
+    """Find a short tour with a continuous Hopfield-Tank network."""
+    from . import parsing
+
+    for figure in filter(None, (plot, plot_settling)):
+        parsing.check_figure_path(figure)
+    if animate:
+        from ..tsp.plots import check_animation_path  # slow to import
+
+        check_animation_path(animate)
+        parsing.check_out_path(animate, file)
+    goal = None if target is None else parsing.number(target, "--target")
+    classic = {"A": a, "B": b, "C": c, "D": d, "n_prime": n_prime, "u0": u0, "tau": tau, "step": step}
+    result = js.hopfield_tank(
+        None if file is None else js.read_cities(file),
+        replicas,
+        steps,
+        method=method,
+        repair=repair,
+        polish=polish,
+        seed=seed,
+        time_limit=time_limit,
+        threads=threads,
+        progress=True,
+        optimizer=optimizer,
+        noise=noise,
+        **classic,
+    )
+    print(json.dumps(result.to_dict(goal), allow_nan=False) if as_json else result.report(goal), flush=True)
+    if result.stopped == "interrupt":
+        raise typer.Exit(130)
+    for path, draw in (plot, result.plot), (plot_settling, result.plot_settling), (animate, result.animate):
+        if path:
+            draw(path)

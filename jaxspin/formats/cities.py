@@ -1,0 +1,212 @@
+"""Cities: a table of coordinates, a matrix of distances, or a TSPLIB file."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ..tsp.instance import Tsp, city_count, is_matrix
+from .contents import Contents, Source
+from .sheet import Sheet
+from .text import meant_as_number, quick_numbers
+from .tsplib import is_tsplib, tsplib_parts
+
+_EARTH_RADIUS = 6371.0088  # km, the mean
+_COLUMNS = {
+    "x": r"x(.?coord\w*)?",
+    "y": r"y(.?coord\w*)?",
+    "z": r"z(.?coord\w*)?",
+    "latitude": r"lat(itude)?",
+    "longitude": r"lon(g|gitude)?|lng",
+    "id": r"(city|town|place|node|stop)?.?(id|name|label|no\.?|number)?|index",
+}
+
+
+def read_cities(source: Source) -> Tsp:
+    """The instance in a TSPLIB file, or in a table of coordinates or of distances.
+
+    A table may have a header, and a column of names or numbers that become the ids. Otherwise cities are
+    counted from 1. Columns headed latitude and longitude give great-circle distances in km.
+    """
+    contents = Contents(source)
+    parts = tsplib_parts(contents) if is_tsplib(contents) else _Table(Sheet(contents)).parts()
+    try:
+        return Tsp(**parts)
+    except ValueError as error:
+        raise ValueError(f"{contents.name}: {error}") from None
+
+
+class _Table:
+    """A header, which may be empty, and a row of cells for each city."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, count = sheet, len(sheet.rows)
+        self.first = next((row for row in range(count) if self._holds_data(row)), count)
+        if self.first == count:
+            raise sheet.error(0, f"expected coordinates or distances, found {sheet.rows[0][:40]!r}")
+        try:
+            city_count(max(1, count - self.first - 1))  # the first may yet prove to be a header
+        except ValueError as error:
+            raise ValueError(
+                f"{sheet.name}: {error}".rpartition(", not")[0] + ", and it lists more"
+            ) from None
+        self.rows = [sheet.cells(row) for row in range(self.first, count)]
+        self.header = sheet.cells(self.first - 1) if self.first else []
+        if self._numbers_head_it():
+            self.header, self.first = self.rows.pop(0), self.first + 1
+        self.width = Counter(map(len, self.rows)).most_common(1)[0][0]
+
+    def _holds_data(self, row: int) -> bool:
+        """Unlike a title, a header or a count of the cities, a row of data holds two numbers or more."""
+        cells = [cell for cell in self.sheet.cells(row) if cell]
+        numeric = [len(cell.split()) == 1 and meant_as_number(cell) for cell in cells]
+        if len(cells) == 1:
+            left = len(self.sheet.rows) - row - 1
+            return numeric[0] and not (left and cells[0] in (str(left), str(left - 1)))
+        if self.sheet.separator is None and len(cells) != self.sheet.width and not numeric[0]:
+            return sum(numeric) >= 2 and numeric[-1]
+        return sum(numeric) >= 2 or (any(numeric) and len(cells) == self.sheet.width)
+
+    def _numbers_head_it(self) -> bool:
+        """Whether the first row numbers the columns, as pandas and spreadsheets do."""
+        top, rest = self.rows[0], self.rows[1:]
+        if not rest:
+            return False
+        if not meant_as_number(top[0]) and (
+            top[1:] == [row[0] for row in rest] or (not top[0] and _counts(top[1:]))
+        ):
+            return True
+        return len(top) == len(rest) > 3 and _counts(top)
+
+    def parts(self) -> dict[str, Any]:
+        """The keywords of `Tsp`."""
+        named = self._named_columns()
+        for axes in ("latitude", "longitude"), ("x", "y", "z"), ("x", "y"):
+            if all(axis in named for axis in axes):
+                columns = [named[axis] for axis in axes]
+                self._require_width(max(columns) + 1, max(len(self.header), self.width))
+                points, ids = self._numbers(columns), self._ids(named.get("id", self._wordy_column()))
+                return (_on_earth(points, self) if axes[0] == "latitude" else {"coordinates": points}) | ids
+
+        self._square_off()
+        self._require_width(self.width, self.width)
+        label = self._label_column()
+        columns = [
+            k
+            for k in range(self.width)
+            if k != label and (any(row[k] for row in self.rows) or self.width == 1)
+        ]
+        if len(columns) == len(self.rows) > 3:
+            self._clear_diagonal(columns)
+        table = self._numbers(columns)
+        if is_matrix(table):
+            names = [name for name in self.header if name]
+            if label is None and len(names) == len(table):
+                return {"distances": table, "ids": _as_ids(names)}
+            return {"distances": table} | self._ids(label)
+        if len(columns) not in (2, 3):
+            shape = f"{len(self.rows):,} rows of {len(columns):,} numbers"
+            raise self.error(
+                0, f"{shape} are neither coordinates nor a square matrix: head the columns x and y"
+            )
+        return {"coordinates": table} | self._ids(label)
+
+    def error(self, row: int, message: str) -> ValueError:
+        return self.sheet.error(self.first + row, message)
+
+    def _named_columns(self) -> dict[str, int]:
+        """The column under each known heading. A unit in brackets is ignored."""
+        headings = [re.sub(r"\s*[(\[].*", "", cell).lower() for cell in self.header]
+        headings = [""] * (self.width == len(headings) + 1) + headings  # R leaves the row names unheaded
+        found = {}
+        for name, pattern in _COLUMNS.items():
+            for column, heading in enumerate(headings):
+                if heading and re.fullmatch(pattern, heading):
+                    found.setdefault(name, column)
+        return found
+
+    def _square_off(self) -> None:
+        """A matrix with an empty diagonal has lost the last cell of its last row."""
+        if (
+            len(self.rows) > 3
+            and self.width - len(self.rows) in (0, 1)
+            and len(self.rows[-1]) == self.width - 1
+        ):
+            self.rows[-1] += [""] * (self.rows[-2][-2:-1] == [""])
+
+    def _require_width(self, least: int, most: int) -> None:
+        for index, row in enumerate(self.rows):
+            if not least <= len(row) <= most:
+                raise self.error(index, f"rows of unequal length: expected {most} values, found {len(row)}")
+
+    def _wordy_column(self) -> int | None:
+        """The first or last column, if it holds mostly names."""
+        for column in 0, self.width - 1:
+            cells = [row[column] for row in self.rows if column < len(row)]
+            if 2 * sum(bool(cell) and not meant_as_number(cell) for cell in cells) > len(self.rows):
+                return column
+        return None
+
+    def _label_column(self) -> int | None:
+        """The column of names, or the first if it numbers the rows."""
+        if (wordy := self._wordy_column()) is not None:
+            return wordy
+        firsts, count = [row[0] for row in self.rows], len(self.rows)
+        if self.width < 3 or (
+            self.width == count > 3 and len({row[k] for k, row in enumerate(self.rows)}) == 1
+        ):
+            return None
+        if self.width == count + 1 > 4 or self._named_columns().get("id") == 0:
+            return 0 if len(set(firsts)) == count and all(map(str.isdecimal, firsts)) else None
+        if self.width == count == 3 and all(row[k] == "0" for k, row in enumerate(self.rows)):
+            return None
+        if _counts(firsts):
+            return 0
+        if self.width == 3 and len(set(firsts)) == count and all(map(str.isdecimal, firsts)):
+            raise self.error(0, "the first column could hold ids or x: add the header id,x,y or x,y,z")
+        return None
+
+    def _clear_diagonal(self, columns: list[int]) -> None:
+        """People write a blank, a dash or infinity where a city meets itself."""
+        for row, column in zip(self.rows, columns, strict=True):
+            row[column] = "0"
+
+    def _numbers(self, columns: list[int]) -> np.ndarray:
+        cells = [[row[column] for column in columns] for row in self.rows]
+        table = quick_numbers(["\0".join(row) or "?" for row in cells], "\0")
+        if table is None:
+            table = np.array(
+                [[self.sheet.number(self.first + k, cell) for cell in row] for k, row in enumerate(cells)]
+            )
+        return table
+
+    def _ids(self, column: int | None) -> dict[str, Any]:
+        if column is None:
+            return {"ids": range(1, len(self.rows) + 1)}
+        return {"ids": _as_ids(["".join(row[column : column + 1]) for row in self.rows])}
+
+
+def _counts(cells: list[str]) -> bool:
+    """Whether the cells count up from 0 or from 1."""
+    return any(cells == list(map(str, range(k, k + len(cells)))) for k in (0, 1))
+
+
+def _as_ids(names: list[str]) -> list[Any]:
+    """Numbers stay numbers. A name that recurs is told apart by its count: Paris, Paris (2)."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for name in names:
+        seen[name] += 1
+        ids.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return list(map(int, ids)) if all(re.fullmatch(r"0|[1-9]\d{0,14}", name) for name in ids) else ids
+
+
+def _on_earth(degrees: np.ndarray, table: _Table) -> dict[str, Any]:
+    """Great-circle distances, by the haversine formula."""
+    if (wrong := np.flatnonzero(np.abs(degrees[:, 0]) > 90)).size:
+        raise table.error(wrong[0], f"the latitude {degrees[wrong[0], 0]} is not within ±90")
+    latitude, longitude = np.radians(degrees).T[:, :, None]
+    north, east = np.sin((latitude - latitude.T) / 2) ** 2, np.sin((longitude - longitude.T) / 2) ** 2
+    haversine = np.minimum(north + np.cos(latitude) * np.cos(latitude.T) * east, 1)
+    return {"distances": 2 * _EARTH_RADIUS * np.arcsin(np.sqrt(haversine)), "coordinates": degrees[:, ::-1]}

@@ -1,0 +1,126 @@
+"""The dynamics of continuous networks. Every array holds its replicas on the last axis."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.scipy.special import entr
+from jax.tree_util import Partial
+
+from .. import checks, streams
+
+SETTLED = 1e-6  # the most that a settled output moves in a step
+OPTIMIZERS = {"euler": optax.sgd(1.0), "momentum": optax.sgd(1.0, momentum=0.9), "adam": optax.adam(1.0)}
+_ALIASES = {"sgd": "euler"}
+LEG = 100  # steps in one compiled call
+
+
+class State(NamedTuple):
+    """Potentials, outputs, and whatever else the dynamics carry from step to step."""
+
+    u: jax.Array
+    v: jax.Array
+    memory: Any
+
+
+class Flow(Protocol):
+    """A pytree that moves a state on."""
+
+    def move(self, state: State, time: jax.Array) -> State:
+        """The state after step number `time`."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Circuit:
+    """C du/dt = -u/R - ∂E/∂V + I, with V = (1 + tanh(u/u0))/2 = logistic(2u/u0) (Hopfield 1984)."""
+
+    energy: Partial  # from V to one number for each replica
+    u0: Any
+    step: Any
+    resistance: Any
+    capacitance: Any
+    current: Any
+    optimizer: Any = field(metadata={"static": True})
+
+    def start(self, u: jax.Array) -> State:
+        """The state with these potentials."""
+        return State(u, self.outputs(u), jax.vmap(self.optimizer.init, -1, -1)(u))
+
+    def outputs(self, u: jax.Array) -> jax.Array:
+        """V."""
+        return (1 + jnp.tanh(u * (1 / self.u0))) / 2
+
+    def gradient(self, v: jax.Array) -> jax.Array:
+        """∂E/∂V. Replicas do not interact, so their energies can be summed."""
+        return jax.grad(lambda v: self.energy(v).sum())(v)
+
+    def move(self, state: State, time: jax.Array) -> State:
+        """One step of the optimiser, which sees each replica on its own."""
+        u, v, memory = state
+        slope = (u * (1 / self.resistance) + self.gradient(v) - self.current) * (1 / self.capacitance)
+        change, memory = jax.vmap(self.optimizer.update, -1, -1)(slope, memory, u)
+        u = u + self.step * change
+        return State(u, self.outputs(u), memory)
+
+    def lyapunov(self, v: jax.Array) -> jax.Array:
+        """E - Σ I V + Σ (1/R) ∫ u dV, integrated from V = 1/2. It never rises along the exact flow."""
+        leak = self.u0 / (2 * self.resistance) * (math.log(2) - entr(v) - entr(1 - v))
+        return self.energy(v) + (leak - self.current * v).reshape(-1, v.shape[-1]).sum(axis=0)
+
+
+def optimizer_named(optimizer: Any) -> Any:
+    """The usual name of an optimiser, or an optax transformation as it is."""
+    if isinstance(optimizer, optax.GradientTransformation):
+        return optimizer
+    name = checks.choice(optimizer, "optimizer", [*OPTIMIZERS, *_ALIASES])
+    return _ALIASES.get(name, name)
+
+
+def transformation(optimizer: Any) -> optax.GradientTransformation:
+    """The optax transformation that a name stands for."""
+    optimizer = optimizer_named(optimizer)
+    return OPTIMIZERS[optimizer] if isinstance(optimizer, str) else optimizer
+
+
+def noise(keys: Any, shape: tuple[int, ...], draw: int = 0) -> jax.Array:
+    """Uniform numbers within ±1 of shape (*shape, replicas), from each replica's own stream."""
+    neurons = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(*shape, 1)
+    return 2 * streams.uniform(streams.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
+
+
+def advance(flow: Flow, state: State, first: int, last: int) -> State:
+    """Make steps [first, last)."""
+    for begin in range(first, last, LEG):
+        state = jax.block_until_ready(_leg(flow, state, np.int32(begin), np.int32(last)))
+    return state
+
+
+@jax.jit
+def _leg(flow: Flow, state: State, first: jax.Array, last: jax.Array) -> State:
+    """Steps from `last` on are skipped, so that one program serves runs of every length."""
+
+    def move(state: State, time: jax.Array) -> tuple[State, None]:
+        return jax.lax.cond(time < last, flow.move, lambda state, _: state, state, time), None
+
+    return jax.lax.scan(move, state, first + jnp.arange(LEG, dtype=jnp.int32))[0]
+
+
+@jax.jit
+def energy_of(flow: Any, v: jax.Array) -> jax.Array:
+    """E for each replica."""
+    return flow.energy(v)
+
+
+def condition(flow: Flow, state: State, time: int) -> tuple[np.ndarray, np.ndarray]:
+    """(settled, diverged) for each replica, judged by one further step."""
+    u, v, later = (
+        np.asarray(array).reshape(-1, array.shape[-1])
+        for array in (state.u, state.v, advance(flow, state, time, time + 1).v)
+    )
+    diverged = ~(np.isfinite(u) & np.isfinite(v)).all(axis=0)
+    return (np.abs(later - v).max(axis=0) <= SETTLED) & ~diverged, diverged

@@ -1,0 +1,110 @@
+"""What a sweep can run: the TSP networks and annealing, behind one small interface."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from ..annealing import anneal
+from ..control import Control
+from ..problems import as_problem
+from ..schedule import Schedule
+from ..settings import Settings
+from ..tsp import Tsp
+from ..tsp.batches import METHODS, Batches, checked_settings, shared_part
+from ..tsp.result import TourResult
+from .design import Point
+
+_BLOCK_NEURONS = 2**19  # for each thread, between two writes
+
+
+class Cities:
+    """Points that differ only in real parameters run side by side, in one compiled program."""
+
+    parameters = ("method", *(name for way in METHODS.values() for name in (*way.PARAMETERS, *way.OPTIONS)))
+    quantity, maximize = "length", False
+
+    def __init__(self, tsp: Tsp, replicas: int, threads: int) -> None:
+        self.tsp, self.replicas, self.threads = tsp, replicas, threads
+        self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
+        self.block = max(1, _BLOCK_NEURONS * threads // (replicas * tsp.size**2))
+
+    def optimum(self, found: Any = None) -> Any:
+        """The proven best value, or None."""
+        return self.tsp.optimum()
+
+    def settings(self, point: Point, seed: int) -> dict[str, Any]:
+        """The checked keywords of a run."""
+        return checked_settings(self.tsp, **{"method": "classic"} | point, replicas=self.replicas, seed=seed)
+
+    def run(self, runs: Sequence[dict[str, Any]]) -> list[Any]:
+        """A result for each run."""
+        groups, results = defaultdict(list), {}
+        for number, settings in enumerate(runs):
+            groups[shared_part(settings)].append(number)
+        for numbers in groups.values():
+            control = Control(self.threads)
+            ends = Batches(self.tsp, [runs[number] for number in numbers]).run(control)
+            for k, number in enumerate(numbers):
+                own = ends.part(slice(k * self.replicas, (k + 1) * self.replicas))
+                results[number] = TourResult.of_ends(
+                    self.tsp, own, runs[number], control.elapsed() / len(numbers)
+                )
+        return [results[number] for number in range(len(runs))]
+
+    def details(self, result: TourResult) -> dict[str, int]:
+        """Further columns of the table."""
+        return dict(zip(("settled_invalid", "moving_invalid", "diverged"), result.failures(), strict=False))
+
+
+class Annealing:
+    """One point at a time, since its replicas already fill the machine."""
+
+    _SCHEDULE = ("start", "end", "factor", "hold", "temperature")
+    parameters = ("rule", "order", "sweeps", "updates", "backend", *_SCHEDULE)
+    block = 1
+
+    def __init__(self, problem: Any, replicas: int, threads: int) -> None:
+        self.problem, self.replicas, self.threads = as_problem(problem), replicas, threads
+        self.quantity, self.maximize = self.problem.quantity, self.problem.maximize
+        self.fingerprint, self.optimum = self.problem.fingerprint, self.problem.optimum
+
+    def tolerance(self, value: float) -> float:
+        """How far real values may differ and still count as equal."""
+        return self.problem.tolerance
+
+    def settings(self, point: Point, seed: int) -> dict[str, Any]:
+        """The checked keywords of a run."""
+        given = {name: value for name, value in point.items() if name not in self._SCHEDULE}
+        schedule = self._schedule(**{name: point[name] for name in self._SCHEDULE if name in point})
+        given |= {"replicas": self.replicas, "seed": seed, "schedule": schedule}
+        Settings.checked(self.problem, **{"backend": "auto"} | given)
+        return given
+
+    def _schedule(self, **given: Any) -> Schedule | None:
+        if given.keys() == {"start", "end"}:
+            return Schedule.geometric(**given)
+        if given.keys() - {"hold"} == {"start", "factor"}:
+            return Schedule.stepwise(**{"hold": max(1, self.problem.size)} | given)
+        if given.keys() == {"temperature"}:
+            return Schedule.constant(**given)
+        if given:
+            ways = "start and end; start, factor and perhaps hold; or temperature alone"
+            raise ValueError(f"a schedule takes {ways}; not {' and '.join(given)}")
+        return None
+
+    def run(self, runs: Sequence[dict[str, Any]]) -> list[Any]:
+        """A result for each run. A run that Ctrl-C cut short is no measurement."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "interrupted")
+            results = [anneal(self.problem, **settings, threads=self.threads) for settings in runs]
+        if any(result.stopped for result in results):
+            raise KeyboardInterrupt
+        return results
+
+    def details(self, result: Any) -> dict[str, int]:
+        """Further columns of the table."""
+        return {}
+
+
+Subject = Cities | Annealing

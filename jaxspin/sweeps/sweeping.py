@@ -1,0 +1,176 @@
+"""`sweep`: run each point of a design, keep a row for it, and measure the winner again."""
+
+import hashlib
+import math
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import __version__, checks, stats
+from ..archive import Destination
+from ..control import Control
+from ..progress import progress_bar
+from ..tsp import Tsp
+from .design import Design, Point, keywords, parameter, plain, point_seed
+from .journal import opened
+from .result import Sweep
+from .subjects import Annealing, Cities, Subject
+
+CRITERIA = ("failure_rate", "valid_share", "mean")
+
+
+def sweep(
+    problem: Any,
+    vary: Mapping[str, Any],
+    replicas: int = 100,
+    *,
+    samples: int | None = None,
+    target: Any = None,
+    by: str = "failure_rate",
+    output: Destination | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **fixed: Any,
+) -> Sweep:
+    """Measure a method at each point of a grid or of a random design.
+
+    Args:
+        problem: a `Tsp`, or anything that `anneal` takes.
+        vary: values for each parameter. For a `Tsp`: A, B, C, D, n_prime, u0, tau, step, optimizer, steps,
+            method (by default "classic") and noise. For annealing: rule, order, sweeps, updates, backend,
+            and start with end, start with factor and hold, or temperature. "A=B" varies two as one.
+        replicas: at each point.
+        samples: draw this many points instead of taking every combination. A tuple (low, high) or
+            (low, high, "log") is then a range, and a list is a choice.
+        target: a replica fails if it ends worse than this. By default the proven optimum, or else the
+            best value of the whole sweep.
+        by: what makes a point the best: "failure_rate", "valid_share" or "mean". The others break ties.
+        output: a CSV file that gains each row as it finishes. The same call resumes it.
+        seed, threads, progress: as in `anneal`. A resumed sweep keeps its file's seed.
+        fixed: parameters that are the same at every point.
+
+    >>> sweep(Tsp(), {"A=B": [100, 1000]}, by="valid_share", seed=1).best_point
+    {'A=B': 1000.0}
+    """
+    control, by = Control(threads), checks.choice(by, "criterion", CRITERIA)
+    kind = Cities if isinstance(problem, Tsp) else Annealing
+    subject: Subject = kind(problem, checks.whole(replicas, "replicas", 1), control.threads)
+    design = Design(vary, samples, kind.parameters)
+    names = [parameter(name, kind.parameters) for name in fixed]
+    fixed = {name: plain(name, value) for name, value in zip(names, fixed.values(), strict=True)}
+    for name in (given := [*design.parameters, *names]):
+        if given.count(name) > 1:
+            raise ValueError(f"{name} is given twice")
+    for point in design.probes():
+        subject.settings(fixed | keywords(point), 0)
+    target = None if target is None else checks.value(target, "target")
+
+    def digest(seed: int) -> str:
+        facts = (
+            __version__,
+            subject.fingerprint,
+            design.axes,
+            samples,
+            sorted(fixed.items()),
+            replicas,
+            target,
+        )
+        return hashlib.sha256(repr((seed, facts)).encode()).hexdigest()[:16]
+
+    with opened(output, seed, digest) as journal:
+        seed, confirmed = journal.seed, None
+
+        def run(points: Mapping[int, Point]) -> list[Any]:
+            return subject.run(
+                [
+                    subject.settings(fixed | keywords(point), point_seed(seed, k))
+                    for k, point in points.items()
+                ]
+            )
+
+        try:
+            with progress_bar(lambda: journal.rows / design.size, progress):
+                for first in range(journal.rows, design.size, subject.block):
+                    numbers = range(first, min(first + subject.block, design.size))
+                    points = {number: design.point(number, seed) for number in numbers}
+                    measured = zip(points.items(), run(points), strict=True)
+                    journal.append(
+                        [
+                            {"point": k, **point, **_row(subject, result, target)}
+                            for (k, point), result in measured
+                        ]
+                    )
+        except KeyboardInterrupt:
+            if not journal.rows:
+                raise
+            warnings.warn(f"interrupted: {journal.rows:,} of {design.size:,} points finished", stacklevel=2)
+        table = journal.table()
+        if target is None and subject.optimum() is None:
+            table = _against_overall_best(table, subject)
+            journal.replace(table)
+
+    winner = _winner(table, by, subject.maximize)
+    best_point = design.point(winner, seed)
+    if len(table) == design.size:
+        (confirmed,) = run({design.size: best_point})
+    return Sweep(table.drop(columns="sweep"), design, subject, winner, best_point, confirmed, by, seed)
+
+
+def _row(subject: Subject, result: Any, target: Any) -> dict[str, Any]:
+    """A point's measurements. Without a target or a proof they are, for now, against its own best."""
+    valid, rate = int(result.valid.sum()), result.failure_rate(target)
+    values = result.values[result.valid].astype(float)
+    mean = stats.mean(values) if valid > 1 else (result.mean, math.nan, math.nan)
+    best = (np.max if subject.maximize else np.min)(result.values[result.valid]).item() if valid else None
+    return {
+        "replicas": result.replicas,
+        **dict(
+            zip(
+                ("valid_share", "valid_low", "valid_high"),
+                stats.proportion(valid, result.replicas),
+                strict=True,
+            )
+        ),
+        **subject.details(result),
+        "failures": rate.failures,
+        "failure_rate": rate.estimate,
+        "failure_low": rate.low,
+        "failure_high": rate.high,
+        "target": rate.target,
+        "basis": rate.basis,
+        "best": best,
+        **{
+            name: None if math.isnan(x) else x
+            for name, x in zip(("mean", "mean_low", "mean_high"), mean, strict=True)
+        },
+        "seed": result.seed,
+    }
+
+
+def _against_overall_best(table: pd.DataFrame, subject: Subject) -> pd.DataFrame:
+    """Judge all rows by one target: where a point's own best misses it, all its replicas do."""
+    if table.best.isna().all():
+        return table
+    best = (table.best.max() if subject.maximize else table.best.min()).item()
+    proven = subject.optimum(best) is not None
+    missed = stats.misses(table.best.to_numpy(), best, subject.maximize, subject.tolerance(best))
+    failures = table.failures.where(~missed, table.replicas)
+    rates = np.array(list(map(stats.proportion, failures, table.replicas)))
+    return table.assign(
+        failures=failures,
+        failure_rate=rates[:, 0],
+        failure_low=rates[:, 1],
+        failure_high=rates[:, 2] if proven else 1.0,
+        target=best,
+        basis="proven" if proven else "best-found",
+    )
+
+
+def _winner(table: pd.DataFrame, by: str, maximize: bool) -> int:
+    ascending = {"failure_rate": True, "valid_share": False, "mean": not maximize}
+    columns = list(dict.fromkeys([by, *CRITERIA]))
+    return int(table.sort_values(columns, ascending=[ascending[name] for name in columns]).index[0])

@@ -1,0 +1,170 @@
+"""An instance of the travelling salesman problem."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+
+CITY_LIMIT = 2000
+PROOF_LIMIT = 18  # cities for Held and Karp's recursion
+_TEN_CITIES = (  # Hopfield and Tank 1985
+    (0.4000, 0.2439, 0.1707, 0.2293, 0.5171, 0.8732, 0.6878, 0.8488, 0.6683, 0.6195),
+    (0.4439, 0.1463, 0.2293, 0.7610, 0.9414, 0.6536, 0.5219, 0.3609, 0.2536, 0.2634),
+)
+
+
+class Tsp:
+    """Cities and the distances between them. With no arguments, Hopfield and Tank's ten.
+
+    Args:
+        cities: a square matrix of distances, or a row of two or three coordinates for each city. A 2 x 2
+            or 3 x 3 array counts as distances if it has zeros on its diagonal and nowhere else.
+        coordinates, distances: the same, with no guess. Given both, the coordinates only serve pictures.
+            `distances[a, b]` leads from a to b, and the diagonal is ignored.
+        ids: what `solution` calls each city; 0, 1, 2... by default.
+
+    >>> Tsp([[0, 0], [3, 0], [3, 4], [0, 4]]).length([0, 2, 1, 3])
+    18
+    """
+
+    distances: np.ndarray  # int64 where all are whole, otherwise float64
+    coordinates: np.ndarray | None
+    ids: tuple[Hashable, ...]
+
+    def __init__(
+        self,
+        cities: Any = None,
+        *,
+        coordinates: Any = None,
+        distances: Any = None,
+        ids: Iterable[Hashable] | None = None,
+    ) -> None:
+        if cities is not None:
+            if coordinates is not None or distances is not None:
+                raise TypeError("give either cities, or coordinates and distances by name")
+            coordinates, distances = (None, cities) if is_matrix(_table(cities, "cities")) else (cities, None)
+        elif coordinates is None and distances is None:
+            coordinates, ids = np.transpose(_TEN_CITIES), range(1, 11) if ids is None else ids
+        self.coordinates = None if coordinates is None else _coordinates(coordinates)
+        self.distances = _distances(euclidean(self.coordinates) if distances is None else distances)
+        self.ids = tuple(range(self.size) if ids is None else ids.tolist() if hasattr(ids, "tolist") else ids)
+        for name, rows in ("ids", self.ids), ("coordinates", self.coordinates):
+            if rows is not None and len(rows) != self.size:
+                raise ValueError(f"there are {self.size} cities, but {len(rows)} {name}")
+        if len(set(self.ids)) < self.size:
+            raise ValueError(f"several cities have the id {Counter(self.ids).most_common(1)[0][0]!r}")
+
+    @property
+    def size(self) -> int:
+        """The number of cities."""
+        return len(self.distances)
+
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether each distance is the same both ways, within rounding."""
+        return bool(np.abs(self.distances - self.distances.T).max() <= 1e-14 * self.distances.max())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A SHA-256 hash of the distances."""
+        return hashlib.sha256(self.distances.tobytes()).hexdigest()
+
+    def tolerance(self, length: float) -> float:
+        """How far rounding can move a real tour length of this size. Integers compare exactly."""
+        return self.size * 2.0**-51 * abs(length) if self.distances.dtype.kind == "f" else 0
+
+    def length(self, tour: Iterable[Hashable]) -> Any:
+        """The length of the closed tour through the cities with these ids."""
+        index = {city: k for k, city in enumerate(self.ids)}
+        order = [index.get(city, -1) for city in tour]
+        if sorted(order) != list(range(self.size)):
+            raise ValueError(f"a tour must list each of the {self.size} ids once, such as {self.ids[0]!r}")
+        return self.lengths(np.array(order)).item()
+
+    def lengths(self, tours: np.ndarray) -> np.ndarray:
+        """The length of each row of city indices."""
+        return self.distances[tours, np.roll(tours, -1, axis=-1)].sum(axis=-1)
+
+    def optimum(self) -> Any:
+        """The proven shortest length, or None beyond 18 cities."""
+        return self._held_karp if self.size <= PROOF_LIMIT else None
+
+    @cached_property
+    def _held_karp(self) -> Any:
+        """shortest[S, k]: the shortest path from the last city through the set S that ends at k."""
+        d, others = self.distances.astype(float), np.arange(self.size - 1)
+        sets = np.arange(2 ** len(others))
+        shortest = np.full((len(sets), len(others)), np.inf)
+        shortest[1 << others, others] = d[-1, :-1]
+        for count in range(2, self.size):
+            layer = sets[np.bitwise_count(sets) == count]
+            for k in others:
+                with_k = layer[layer >> k & 1 == 1]
+                shortest[with_k, k] = (shortest[with_k ^ 1 << k] + d[:-1, k]).min(axis=1)
+        best = (shortest[-1] + d[:-1, -1]).min() if len(others) else 0
+        return self.distances.dtype.type(best).item()
+
+    def __repr__(self) -> str:
+        return f"<Tsp: {self.size} {'city' if self.size == 1 else 'cities'}{', asymmetric' * (not self.symmetric)}>"
+
+
+def city_count(size: int) -> int:
+    """A number of cities within the limit."""
+    if not 1 <= size <= CITY_LIMIT:
+        raise ValueError(f"a tour takes from 1 to {CITY_LIMIT:,} cities, not {size:,}")
+    return size
+
+
+def is_matrix(table: np.ndarray) -> bool:
+    """Whether a table holds distances rather than coordinates."""
+    rows, columns = table.shape
+    return rows == columns and (rows not in (2, 3) or bool(((table == 0) == np.eye(rows)).all()))
+
+
+def euclidean(points: Any) -> np.ndarray:
+    """The straight-line distance between each two rows."""
+    with np.errstate(over="ignore"):
+        return np.hypot.reduce(points[:, None] - points, axis=-1)
+
+
+def _table(values: Any, name: str) -> np.ndarray:
+    """A 2-D array, whose numbers are not yet checked."""
+    if isinstance(values, str) or hasattr(values, "__fspath__"):
+        raise TypeError(f"{name} must be an array: read a file with read_cities")
+    city_count(len(values) if hasattr(values, "__len__") else 1)
+    try:
+        table = np.array(values)
+    except ValueError:
+        raise ValueError(f"{name} has rows of unequal length") from None
+    if table.ndim != 2:
+        raise ValueError(f"{name} must have a row for each city, not shape {table.shape}")
+    return table
+
+
+def _coordinates(values: Any) -> np.ndarray:
+    points = checks.number_array(_table(values, "coordinates"), "coordinates").astype(float)
+    if points.shape[1] not in (2, 3):
+        raise ValueError(
+            f"expected 2 or 3 coordinates for each city, or a square matrix, not shape {points.shape}"
+        )
+    return points
+
+
+def _distances(values: Any) -> np.ndarray:
+    table = _table(values, "distances")
+    if table.shape[0] != table.shape[1]:
+        raise ValueError(f"distances must be a square matrix, not of shape {table.shape}")
+    np.fill_diagonal(table, 0)
+    table = checks.number_array(table, "distances")
+    if table.min() < 0:
+        raise ValueError(f"distances cannot be negative, but one is {table.min()}")
+    checks.within_limit(float(table.max()) * table.size, "the distances")
+    if table.dtype.kind == "i" and int(table.max()) * len(table) > 2**53:
+        table = table.astype(float)
+    table.flags.writeable = False
+    return table

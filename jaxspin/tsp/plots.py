@@ -1,0 +1,125 @@
+"""Figures of tours, and of a network as it settles."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.animation import FuncAnimation, PillowWriter
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from .annealed import centred
+from .batches import read
+from .instance import Tsp
+from .report import printable
+from .result import History, TourResult
+
+_LABELLED = 30  # cities
+_GRID_POINTS = 150  # about the side of a grid, in typographic points
+
+
+def summary(result: TourResult, path: Any) -> Figure:
+    """The best tour, beside the energy of its replica. With no valid tour, the first replica stands in."""
+    history, figure = result.history(), Figure(figsize=(10, 4.5), layout="constrained")
+    tour, energy = figure.subplots(1, 2)
+    _tour(tour, result.tsp, _places(result.tsp), history.outputs[-1])
+    energy.plot(history.steps, history.energy)
+    energy.set(xlabel="step", ylabel="energy", title="Energy against time")
+    return _saved(figure, path)
+
+
+def settling(tsp: Tsp, history: History, moments: int, path: Any) -> Figure:
+    """A column for each moment."""
+    samples, places = _moments(history, moments), _places(tsp)
+    figure = Figure(figsize=(2.7 * len(samples), 5.6), layout="constrained")
+    for (grid, tour), sample in zip(figure.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
+        _grid(grid, tsp, history, sample)
+        _tour(tour, tsp, places, history.outputs[sample])
+    return _saved(figure, path)
+
+
+def animation(tsp: Tsp, history: History, frames: int, path: Any) -> None:
+    """The grid beside its tour, as a GIF."""
+    check_animation_path(path)
+    figure, places = Figure(figsize=(6.4, 3.4)), _places(tsp)
+    grid, tour = figure.subplots(1, 2, gridspec_kw={"left": 0.13, "right": 0.97, "bottom": 0.15})
+
+    def draw(sample: int) -> list[Any]:
+        grid.clear()
+        tour.clear()
+        _grid(grid, tsp, history, sample)
+        _tour(tour, tsp, places, history.outputs[sample])
+        return []
+
+    FuncAnimation(figure, draw, _moments(history, frames)).save(path, PillowWriter(fps=8), dpi=90)
+
+
+def check_animation_path(path: Any) -> None:
+    """Refuse what cannot be written as a GIF."""
+    if Path(path).suffix.lower() != ".gif":
+        raise ValueError(f"an animation is saved as a .gif file, not as {path}")
+
+
+def _saved(figure: Figure, path: Any) -> Figure:
+    if path is not None:
+        figure.savefig(path, dpi=150)
+    return figure
+
+
+def _moments(history: History, count: int) -> np.ndarray:
+    """The first and last samples, and others spaced by how far the outputs moved rather than by time."""
+    moves = [
+        np.nan_to_num(np.abs(b - a).sum()) for a, b in zip(history.outputs, history.outputs[1:], strict=False)
+    ]
+    travelled = np.cumsum([0, *moves])
+    between = np.searchsorted(travelled, np.linspace(0, travelled[-1], count)[:-1])
+    return np.unique([*between, len(moves)])
+
+
+def _places(tsp: Tsp) -> np.ndarray:
+    """Where to draw each city: at its coordinates, or by classical scaling of the distances."""
+    if tsp.coordinates is not None:
+        return tsp.coordinates[:, :2]
+    d = tsp.distances / (tsp.distances.max() or 1)
+    values, vectors = np.linalg.eigh(-centred((d + d.T) ** 2))
+    places = (vectors * np.sqrt(np.abs(values)))[:, :-3:-1]
+    return np.pad(places, [(0, 0), (0, 2 - places.shape[1])])
+
+
+def _grid(axes: Axes, tsp: Tsp, history: History, sample: int) -> None:
+    """A circle for each neuron, whose area is its output."""
+    outputs, n = history.outputs[sample], tsp.size
+    cities, positions = np.nonzero(outputs > 0.01 / n)
+    axes.scatter(
+        positions + 1, cities, (_GRID_POINTS / min(n, 60)) ** 2 * outputs[cities, positions], linewidths=0
+    )
+    axes.set(xlim=(0.4, n + 0.6), ylim=(n - 0.4, -0.6), aspect="equal", xlabel="position", ylabel="city")
+    axes.set_title(f"step {history.steps[sample]:,}")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    shown = range(0, n, -(-n // 15))
+    axes.set_yticks(shown, [_label(tsp, city) for city in shown], parse_math=False, fontsize=7)
+
+
+def _tour(axes: Axes, tsp: Tsp, places: np.ndarray, outputs: np.ndarray) -> None:
+    """The path through each position's mean city, weighted by V. On a permutation that is the tour."""
+    weights = np.nan_to_num(outputs).astype(float)
+    (tour,), (valid,) = read(weights[..., None])
+    if valid:
+        path = places[tour]
+    else:
+        weights = weights[:, weights.sum(axis=0) > 0.01]
+        path = weights.T @ places / weights.sum(axis=0)[:, None]
+    axes.plot(*np.vstack([path, path[:1]]).T, color="C0" if valid else "C1")
+    axes.plot(*places.T, "k.")
+    for city in range(tsp.size if tsp.size <= _LABELLED else 0):
+        axes.annotate(
+            _label(tsp, city), places[city], (3, 3), textcoords="offset points", parse_math=False, fontsize=7
+        )
+    axes.set(xticks=[], yticks=[], title=f"length {tsp.lengths(tour):.7g}" if valid else "not a tour")
+    axes.set_aspect("equal", "datalim")
+    axes.margins(0.08)
+
+
+def _label(tsp: Tsp, city: int) -> str:
+    return printable(tsp.ids[city])[:12]

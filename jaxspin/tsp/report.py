@@ -1,0 +1,97 @@
+"""A result on cities as text for people, and as a dict for programs."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from .. import __version__
+from ..report import _count, _finite, _seconds
+
+if TYPE_CHECKING:
+    from .result import TourResult, Tours
+
+_SHOWN_CITIES = 60
+_CAUSES = ("settled but invalid", "still moving and invalid", "diverged", "valid but too long")
+
+
+def printable(text: object) -> str:
+    """Users' text with its control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def as_text(result: "TourResult", target: Any) -> str:
+    """One fact a line."""
+    settings, rate = result.settings, result.failure_rate(target)
+    lines = {"Problem": repr(result.tsp).strip("<>").replace(":", ",")}
+    if result.stopped:
+        lines["Stopped early"] = (
+            f"{result.stopped}: {result.replicas:,} of {settings['replicas']:,} replicas finished"
+        )
+    lines["Best length"] = _lengths(result)
+    if result.solution and result.tsp.size <= _SHOWN_CITIES:
+        lines["Tour"] = ", ".join(map(printable, result.solution))
+    if result.replicas:
+        lines["Valid tours"] = "{:.1%} (95% interval {:.1%} to {:.1%})".format(*result.validity)
+        lines["Failure rate"] = "100%, since no replica gave a tour" if rate.target is None else str(rate)
+    if rate.failures:
+        causes = zip(result.failures(target), _CAUSES, strict=True)
+        lines["Failures"] = ", ".join(f"{count:,} {cause}" for count, cause in causes if count)
+    for name, tours in ("After repair", result.repaired), ("After polish", result.polished):
+        if tours is not None:
+            lines[name] = f"{_lengths(tours)}, which is not the network's own result"
+    lines["Run"] = (
+        f"{_count(result.replicas, 'replica')} x {_count(settings['steps'], 'step')}, {settings['method']} network, seed {result.seed}"
+    )
+    lines["Parameters"] = ", ".join(
+        f"{name} = {value:{'g' * isinstance(value, float)}}"
+        for name, value in _plain(settings).items()
+        if name not in ("method", "replicas", "seed", "steps")
+    )
+    lines["Time"] = _seconds(result.seconds)
+    return aligned(lines)
+
+
+def aligned(lines: dict[str, str]) -> str:
+    """Names and texts in two columns."""
+    width = max(map(len, lines))
+    return "\n".join(f"{name:<{width}}  {text}" for name, text in lines.items())
+
+
+def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
+    """Numbers that are unknown become None."""
+    tsp = result.tsp
+    return _finite(
+        _facts(result, target)
+        | {
+            "replicas": result.replicas,
+            "seed": result.seed,
+            "failures": result.failures(target)._asdict(),
+            "settled": int(result.settled.sum()),
+            "repaired": result.repaired and _facts(result.repaired, target),
+            "polished": result.polished and _facts(result.polished, target),
+            "stopped": result.stopped,
+            "problem": {"kind": "Tsp", "size": tsp.size, "symmetric": tsp.symmetric, "hash": tsp.fingerprint},
+            "settings": _plain(result.settings),
+            "timings": {"run": result.seconds},
+            "version": __version__,
+        }
+    )
+
+
+def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
+    return {
+        "best": tours.best,
+        "solution": tours.solution,
+        "valid_share": tours.valid_share,
+        "validity": tours.validity._asdict(),
+        "mean": tours.mean,
+        "failure_rate": asdict(tours.failure_rate(target)),
+    }
+
+
+def _lengths(tours: "Tours") -> str:
+    return "none: no valid tour" if tours.best is None else f"{tours.best:.10g} (mean {tours.mean:.7g})"
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    """An optax transformation has no name of its own."""
+    return {name: "optax" if isinstance(value, tuple) else value for name, value in settings.items()}
