@@ -47,11 +47,11 @@ def interval(rate: Any, form: str = ".1%") -> str:
     return f"{rate.estimate:{form}} ({rate.low:{form}} to {rate.high:{form}})"
 
 
-def mean(samples: Any) -> js.Interval:
-    """The mean of independent samples, with Student's 95% interval."""
+def mean(samples: Any, least: float = -np.inf, most: float = np.inf) -> js.Interval:
+    """The mean of independent samples, with Student's 95% interval, cut to the range that is possible."""
     estimate = float(np.mean(samples))
     margin = float(stats.sem(samples) * stats.t.ppf(0.975, len(samples) - 1))
-    return js.Interval(estimate, estimate - margin, estimate + margin)
+    return js.Interval(estimate, max(least, estimate - margin), min(most, estimate + margin))
 
 
 def band(axes: Any, x: Any, rates: Any, label: str | None = None, **style: Any) -> None:

@@ -91,7 +91,7 @@ def as_array(given: Any, name: str) -> np.ndarray:
         if any(np.ma.isMaskedArray(item) for item in items):
             items = [as_array(item, name) for item in items]
     elif isinstance(items, np.ma.MaskedArray):
-        items = items.astype(float).filled(np.nan)
+        items = np.ma.filled(items.astype(float), np.nan)
     try:
         array = np.asarray(items)
     except ValueError:

@@ -162,7 +162,12 @@ class Memory:
     def save(self, path: archive.Destination) -> None:
         """Write a file that `load` reads."""
         form, model = self._form, self._model
-        facts = {"shape": form.shape, "off": form.off, "dtype": form.dtype.name, "dreams": self.dreams}
+        facts: dict[str, Any] = {
+            "shape": form.shape,
+            "off": form.off,
+            "dtype": form.dtype.name,
+            "dreams": self.dreams,
+        }
         facts |= {"rule": self.rule, "units": self.units, "options": self._options}
         arrays = {"patterns": self._spins}
         if isinstance(model, Weights) and model.matrix is not None:
