@@ -23,9 +23,9 @@ _PROBLEMS = {
     "ising": lambda file: js.read_model(file, "ising"),
 }
 _VARY = (
-    "NAME=1,2,5 or NAME=LOW:HIGH:COUNT, with :log for equal ratios. With --samples, NAME=LOW:HIGH is a range. "
-    "A=B=... varies two as one. For tsp: A, B, C, D, n_prime, u0, tau, step, optimizer, steps, method, noise. "
-    "Otherwise: rule, order, sweeps, updates, backend, start, end, factor, hold, temperature."
+    "NAME=1,2,5 or NAME=LOW:HIGH:COUNT, with :log for equal ratios. With --samples, NAME=LOW:HIGH is a "
+    "range. A=B=... varies two as one. For tsp: A, B, C, D, n_prime, u0, tau, step, optimizer, steps, "
+    "method, noise. Otherwise: rule, order, sweeps, updates, backend, start, end, factor, hold, temperature."
 )
 
 

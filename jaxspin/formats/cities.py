@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tsp.instance import Tsp, city_count, is_matrix
+from ..tsp.instance import CITY_LIMIT, Tsp, is_matrix
 from .contents import Contents, Source
 from .sheet import Sheet
 from .text import meant_as_number, quick_numbers
@@ -19,7 +19,7 @@ _COLUMNS = {
     "z": r"z(.?coord\w*)?",
     "latitude": r"lat(itude)?",
     "longitude": r"lon(g|gitude)?|lng",
-    "id": r"(city|town|place|node|stop)?.?(id|name|label|no\.?|number)?|index",
+    "id": r"(city|town|place|node|stop)?[ _]?(id|name|label|no\.?|number)?|index",
 }
 
 
@@ -45,12 +45,8 @@ class _Table:
         self.first = next((row for row in range(count) if self._holds_data(row)), count)
         if self.first == count:
             raise sheet.error(0, f"expected coordinates or distances, found {sheet.rows[0][:40]!r}")
-        try:
-            city_count(max(1, count - self.first - 1))  # the first may yet prove to be a header
-        except ValueError as error:
-            raise ValueError(
-                f"{sheet.name}: {error}".rpartition(", not")[0] + ", and it lists more"
-            ) from None
+        if count - self.first > CITY_LIMIT + 1:  # the first may yet prove to be a header
+            raise sheet.error(count - 1, f"there are more rows than the limit of {CITY_LIMIT:,} cities")
         self.rows = [sheet.cells(row) for row in range(self.first, count)]
         self.header = sheet.cells(self.first - 1) if self.first else []
         if self._numbers_head_it():
@@ -71,13 +67,16 @@ class _Table:
     def _numbers_head_it(self) -> bool:
         """Whether the first row numbers the columns, as pandas and spreadsheets do."""
         top, rest = self.rows[0], self.rows[1:]
-        if not rest:
-            return False
-        if not meant_as_number(top[0]) and (
-            top[1:] == [row[0] for row in rest] or (not top[0] and _counts(top[1:]))
-        ):
+        if not rest or meant_as_number(top[0]):
+            return len(top) == len(rest) > 3 and _counts(top)
+        if not top[0] and _counts(top[1:]):
             return True
-        return len(top) == len(rest) > 3 and _counts(top)
+        return top[1:] == [row[0] for row in rest] and not self._has_diagonal(0)
+
+    def _has_diagonal(self, offset: int) -> bool:
+        """Whether the rows are square after `offset` columns, with one mark all along the diagonal."""
+        marks = {"".join(row[k + offset : k + offset + 1]) for k, row in enumerate(self.rows)}
+        return len(marks) == 1 and max(map(len, self.rows)) == len(self.rows) + offset
 
     def parts(self) -> dict[str, Any]:
         """The keywords of `Tsp`."""
@@ -89,16 +88,11 @@ class _Table:
                 points, ids = self._numbers(columns), self._ids(named.get("id", self._wordy_column()))
                 return (_on_earth(points, self) if axes[0] == "latitude" else {"coordinates": points}) | ids
 
-        self._square_off()
+        if len(self.rows) > 3:
+            self._clear_diagonal()
         self._require_width(self.width, self.width)
         label = self._label_column()
-        columns = [
-            k
-            for k in range(self.width)
-            if k != label and (any(row[k] for row in self.rows) or self.width == 1)
-        ]
-        if len(columns) == len(self.rows) > 3:
-            self._clear_diagonal(columns)
+        columns = [k for k in range(self.width) if k != label and any(row[k] for row in self.rows)]
         table = self._numbers(columns)
         if is_matrix(table):
             names = [name for name in self.header if name]
@@ -126,14 +120,11 @@ class _Table:
                     found.setdefault(name, column)
         return found
 
-    def _square_off(self) -> None:
-        """A matrix with an empty diagonal has lost the last cell of its last row."""
-        if (
-            len(self.rows) > 3
-            and self.width - len(self.rows) in (0, 1)
-            and len(self.rows[-1]) == self.width - 1
-        ):
-            self.rows[-1] += [""] * (self.rows[-2][-2:-1] == [""])
+    def _clear_diagonal(self) -> None:
+        """People write a blank, a dash or infinity where a city meets itself."""
+        for offset in filter(self._has_diagonal, (0, 1)):
+            for column, row in enumerate(self.rows, offset):
+                row[column : column + 1] = ["0"]
 
     def _require_width(self, least: int, most: int) -> None:
         for index, row in enumerate(self.rows):
@@ -153,24 +144,15 @@ class _Table:
         if (wordy := self._wordy_column()) is not None:
             return wordy
         firsts, count = [row[0] for row in self.rows], len(self.rows)
-        if self.width < 3 or (
-            self.width == count > 3 and len({row[k] for k, row in enumerate(self.rows)}) == 1
-        ):
+        if self.width < 3 or self._has_diagonal(0):
             return None
         if self.width == count + 1 > 4 or self._named_columns().get("id") == 0:
             return 0 if len(set(firsts)) == count and all(map(str.isdecimal, firsts)) else None
-        if self.width == count == 3 and all(row[k] == "0" for k, row in enumerate(self.rows)):
-            return None
         if _counts(firsts):
             return 0
         if self.width == 3 and len(set(firsts)) == count and all(map(str.isdecimal, firsts)):
             raise self.error(0, "the first column could hold ids or x: add the header id,x,y or x,y,z")
         return None
-
-    def _clear_diagonal(self, columns: list[int]) -> None:
-        """People write a blank, a dash or infinity where a city meets itself."""
-        for row, column in zip(self.rows, columns, strict=True):
-            row[column] = "0"
 
     def _numbers(self, columns: list[int]) -> np.ndarray:
         cells = [[row[column] for column in columns] for row in self.rows]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from typing import IO, Any
 import pandas as pd
 
 from ..archive import Destination
+from ..formats.text import number
 from ..settings import chosen_seed
 
 _STAMP = re.compile(rb",seed(\d+)-[0-9a-f]{16}\r?\n")
@@ -25,7 +27,7 @@ class Journal:
     def __init__(
         self, file: IO[bytes], path: Path | None, seed: int | None, digest: Callable[[int], str]
     ) -> None:
-        """Take up the file if its rows bear the stamp of these settings. With no seed given, its own serves."""
+        """Take up the file if its rows bear the stamp of these settings. Its seed is the default."""
         self.file, self.path = file, path
         file.seek(0)
         header, first = file.readline(), file.readline()
@@ -65,9 +67,8 @@ class Journal:
     def table(self) -> pd.DataFrame:
         """Everything written so far."""
         self.file.seek(0)
-        return pd.read_csv(
-            self.file, float_precision="round_trip", dtype={"basis": "category", "sweep": "category"}
-        )
+        exact = dict.fromkeys(("target", "best"), lambda cell: number(cell) if cell else math.nan)
+        return pd.read_csv(self.file, converters=exact, dtype={"basis": "category", "sweep": "category"})
 
     def replace(self, table: pd.DataFrame) -> None:
         """Put a revised table in the file's place, at once. The journal takes no rows after that."""

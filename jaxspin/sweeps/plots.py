@@ -58,7 +58,7 @@ def _heat_map(axes: Axes, sweep: Sweep, x: str, y: str, column: str, colours: st
         cells.to_numpy(float), colours, origin="lower", aspect="auto", interpolation="nearest"
     )
     for axis, values in (axes.xaxis, cells.columns), (axes.yaxis, cells.index):
-        shown = np.unique(np.linspace(0, len(values) - 1, _TICKS).round().astype(int))
+        shown = np.arange(0, len(values), -(-len(values) // _TICKS))
         axis.set_ticks(
             shown, [value if isinstance(value, str) else f"{value:.4g}" for value in values[shown]]
         )

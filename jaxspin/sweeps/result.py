@@ -8,11 +8,9 @@ import pandas as pd
 from .. import __version__, stats
 from ..report import _count, _finite
 from ..stats import FailureRate
-from ..tsp.report import aligned
+from ..tsp.report import SHARE, aligned, assignments
 from .design import Design, Point
 from .subjects import Subject
-
-_SHARE = "{:.1%} (95% interval {:.1%} to {:.1%})"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,18 +47,15 @@ class Sweep:
     def report(self) -> str:
         """A few lines for people."""
         row, quantity = self.table.iloc[self.winner], self.subject.quantity
+        size = f"{_count(len(self.table), 'point')} x {_count(self.subject.replicas, 'replica')}"
         lines = {
-            "Sweep": f"{_count(len(self.table), 'point')} x {_count(row.replicas, 'replica')}, seed {self.seed}",
-            "Best point": ", ".join(
-                f"{name} = {value:{'g' * isinstance(value, float)}}"
-                for name, value in self.best_point.items()
-            )
-            + f" (row {self.winner}, by {self.by})",
+            "Sweep": f"{size}, seed {self.seed}",
+            "Best point": f"{assignments(self.best_point)} (row {self.winner}, by {self.by})",
             "In the sweep": f"{row.failure_rate:.1%} failed, {row.valid_share:.1%} valid",
         }
         if self.confirmed is None:
             return aligned(lines | {"Stopped early": f"interrupt, with {self.design.size:,} points planned"})
-        lines["On fresh seeds"] = f"{_SHARE.format(*self._validity())} valid"
+        lines["On fresh seeds"] = f"{SHARE.format(*self._validity())} valid"
         if self.confirmed.valid.any():
             lines["  failure rate"] = str(self.failure_rate())
             lines[f"  {quantity}"] = f"best {self.confirmed.best:.10g}, mean {self.confirmed.mean:.7g}"

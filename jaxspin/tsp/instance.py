@@ -110,7 +110,8 @@ class Tsp:
         return self.distances.dtype.type(best).item()
 
     def __repr__(self) -> str:
-        return f"<Tsp: {self.size} {'city' if self.size == 1 else 'cities'}{', asymmetric' * (not self.symmetric)}>"
+        kind = "" if self.symmetric else ", asymmetric"
+        return f"<Tsp: {self.size} {'city' if self.size == 1 else 'cities'}{kind}>"
 
 
 def city_count(size: int) -> int:

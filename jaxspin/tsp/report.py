@@ -4,11 +4,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
-from ..report import _count, _finite, _seconds
+from ..report import _count, _finite, _plain_label, _seconds
 
 if TYPE_CHECKING:
     from .result import TourResult, Tours
 
+SHARE = "{:.1%} (95% interval {:.1%} to {:.1%})"
 _SHOWN_CITIES = 60
 _CAUSES = ("settled but invalid", "still moving and invalid", "diverged", "valid but too long")
 
@@ -30,7 +31,7 @@ def as_text(result: "TourResult", target: Any) -> str:
     if result.solution and result.tsp.size <= _SHOWN_CITIES:
         lines["Tour"] = ", ".join(map(printable, result.solution))
     if result.replicas:
-        lines["Valid tours"] = "{:.1%} (95% interval {:.1%} to {:.1%})".format(*result.validity)
+        lines["Valid tours"] = SHARE.format(*result.validity)
         lines["Failure rate"] = "100%, since no replica gave a tour" if rate.target is None else str(rate)
     if rate.failures:
         causes = zip(result.failures(target), _CAUSES, strict=True)
@@ -39,15 +40,20 @@ def as_text(result: "TourResult", target: Any) -> str:
         if tours is not None:
             lines[name] = f"{_lengths(tours)}, which is not the network's own result"
     lines["Run"] = (
-        f"{_count(result.replicas, 'replica')} x {_count(settings['steps'], 'step')}, {settings['method']} network, seed {result.seed}"
+        f"{_count(result.replicas, 'replica')} x {_count(settings['steps'], 'step')}, "
+        f"{settings['method']} network, seed {result.seed}"
     )
-    lines["Parameters"] = ", ".join(
-        f"{name} = {value:{'g' * isinstance(value, float)}}"
-        for name, value in _plain(settings).items()
-        if name not in ("method", "replicas", "seed", "steps")
+    said = "method", "replicas", "seed", "steps"
+    lines["Parameters"] = assignments(
+        {name: value for name, value in _plain(settings).items() if name not in said}
     )
     lines["Time"] = _seconds(result.seconds)
     return aligned(lines)
+
+
+def assignments(values: dict[str, Any]) -> str:
+    """Such as `A = 500, optimizer = euler`."""
+    return ", ".join(f"{name} = {value:{'g' * isinstance(value, float)}}" for name, value in values.items())
 
 
 def aligned(lines: dict[str, str]) -> str:
@@ -80,7 +86,7 @@ def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
 def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
     return {
         "best": tours.best,
-        "solution": tours.solution,
+        "solution": tours.solution and list(map(_plain_label, tours.solution)),
         "valid_share": tours.valid_share,
         "validity": tours.validity._asdict(),
         "mean": tours.mean,

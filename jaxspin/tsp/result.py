@@ -90,7 +90,8 @@ class Tours:
         )
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: best length {self.best}, {self.valid.sum():,} of {self.replicas:,} valid>"
+        valid = f"{self.valid.sum():,} of {self.replicas:,} valid"
+        return f"<{type(self).__name__}: best length {self.best}, {valid}>"
 
 
 class Failures(NamedTuple):
@@ -142,14 +143,15 @@ class TourResult(Tours):
         return Failures(*counts, self.failure_rate(target).failures - sum(counts))  # type: ignore[call-arg]
 
     def history(self, replica: int | None = None, samples: int = 201) -> History:
-        """Run one replica again, by default the best, and sample it from its first state to its last."""
+        """Run one replica again, by default the best, and sample it from first to last, most often early on."""
         if replica is None:
             replica = int(self.values.argmin()) if self.replicas else 0
         if checks.whole(replica, "replica", 0) >= self.settings["replicas"]:
             raise ValueError(f"replica must be below {self.settings['replicas']}, not {replica}")
         samples = min(checks.whole(samples, "samples", 2), _HISTORY_NEURONS // self.tsp.size**2)
         batches = Batches(self.tsp, [self.settings])
-        moments, lane = np.unique(np.linspace(0, batches.steps, samples).astype(int)), replica % batches.width
+        moments = np.unique((np.linspace(0, 1, samples) ** 2 * batches.steps).astype(int))
+        lane = replica % batches.width
         network, state = batches.start(replica - lane)
         outputs, energies = [], []
         for first, last in zip([0, *moments], moments, strict=False):

@@ -1,0 +1,84 @@
+"""The TSP networks: speed against NumPy, the time of a sweep, and the tours of the annealed network."""
+
+import csv
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle BLAS threads spin, which would count against NumPy
+
+import numpy as np
+from common import arguments, heading, row, timed
+
+import jaxspin as js
+from jaxspin.tsp.classic import scaled
+
+QUALITY = "burma14 ulysses16 gr17 br17 gr24 fri26 bayg29 bays29 att48 eil51 berlin52 brazil58 kroA100 rd100"
+LARGE = "si175 kroA200"
+
+
+def numpy_classic(tsp, replicas, steps, dtype):
+    """The same Euler steps, batched, with the gradient written out."""
+    n, d = tsp.size, scaled(tsp).astype(dtype)
+    u = (0.02 * (np.random.default_rng(1).uniform(-0.1, 0.1, (replicas, n, n)) - np.log(n - 1) / 2)).astype(
+        dtype
+    )
+    for _ in range(steps):
+        v = (1 + np.tanh(u / 0.02)) / 2
+        rows, columns = v.sum(axis=2, keepdims=True), v.sum(axis=1, keepdims=True)
+        total = rows.sum(axis=1, keepdims=True)
+        near = d @ (np.roll(v, 1, axis=2) + np.roll(v, -1, axis=2))
+        u += 1e-5 * (-u - 500 * (rows - v) - 500 * (columns - v) - 2000 / n * (total - 1.5 * n) - 500 * near)
+
+
+def speed(_):
+    heading("CPU ns per neuron-step", "Cities", "jaxspin", "NumPy float64", "Ratio", "NumPy float32", "Ratio")
+    for size, replicas, steps in (10, 2048, 1000), (100, 128, 400):
+        tsp = js.Tsp(np.random.default_rng(1).random((size, 2)))
+
+        def cost(work, *positional, neuron_steps=size**2 * replicas * steps, **keywords):
+            return min(timed(work, *positional, **keywords)[1] for _ in range(3)) * 1e9 / neuron_steps
+
+        ours = cost(js.hopfield_tank, tsp, replicas, steps, method="classic", seed=1)
+        peers = [
+            cost(numpy_classic, tsp, replicas, steps // 10, dtype) * 10 for dtype in (np.float64, np.float32)
+        ]
+        row(size, ours, peers[0], peers[0] / ours, peers[1], peers[1] / ours)
+
+
+def sweep(_):
+    heading("400 points x 100 replicas x 1,000 steps, with compilation", "CPU s", "Wall s")
+    grid = {"A=B": np.linspace(100, 1500, 20), "D": np.linspace(100, 1000, 20)}
+    row(*timed(js.sweep, js.Tsp(), grid, steps=1000, seed=1)[1:])
+
+
+def quality(data, names=QUALITY):
+    heading(
+        "Annealed, 256 replicas",
+        "Instance",
+        "Valid",
+        "Best",
+        "Median",
+        "Optimal",
+        "Polished",
+        "CPU s",
+        "Wall s",
+    )
+    with (data / "index.csv").open() as index:
+        known = {entry["path"].split("/")[1]: entry for entry in csv.DictReader(index)}
+    cases = [("the ten", js.Tsp(), js.Tsp().optimum())] * (names == QUALITY)
+    for name in names.split():
+        entry = known.get(f"{name}.tsp") or known[f"{name}.atsp"]
+        cases.append((name, js.read_cities(data / entry["path"]), int(entry["best_known"])))
+    for name, tsp, optimum in cases:
+        result, cpu, wall = timed(js.hopfield_tank, tsp, seed=1, polish=True)
+        lengths = result.best, np.median(result.values), result.polished.best
+        best, median, polished = (f"{abs(length / optimum - 1):.1%}" for length in lengths)
+        optimal = 1 - result.failure_rate(optimum).estimate
+        row(name, f"{result.valid_share:.1%}", best, median, f"{optimal:.0%}", polished, cpu, wall)
+
+
+SECTIONS = {"speed": speed, "sweep": sweep, "quality": quality, "large": lambda data: quality(data, LARGE)}
+
+if __name__ == "__main__":
+    options = arguments(__doc__, SECTIONS)
+    for section in options.only:
+        SECTIONS[section](options.data)

@@ -1,0 +1,160 @@
+"""Sweeps: each row is a run that can be repeated, and files resume or are refused."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+
+import jaxspin as js
+from jaxspin.cli import main
+from jaxspin.graded import circuit
+from jaxspin.sweeps.subjects import Annealing
+
+NUMBERS = js.Partition(range(1, 31))
+COOLING = {"rule": ["glauber", "metropolis"], "factor": [0.2, 0.6, 0.9]}
+
+
+def cool(problem=NUMBERS, **keywords):
+    return js.sweep(problem, COOLING, 64, **{"start": 500, "sweeps": 20} | keywords)
+
+
+def test_each_row_is_the_run_of_its_own_parameters_and_seed():
+    js.hopfield_tank(steps=1, method="classic")
+    programs = circuit._leg._cache_size()
+    sweep = js.sweep(
+        js.Tsp(), {"A=B": [500, 1000], "steps": [300, 450], "n'": [10, 15]}, 256, by="valid_share", seed=1
+    )
+    assert circuit._leg._cache_size() == programs
+    assert len(sweep.table) == 8 and sweep.table.seed.is_unique
+    for row in sweep.table.to_dict("records"):
+        run = js.hopfield_tank(
+            steps=row["steps"],
+            method="classic",
+            A=row["A=B"],
+            B=row["A=B"],
+            n_prime=row["n_prime"],
+            seed=row["seed"],
+        )
+        assert (row["valid_share"], row["failures"]) == (run.valid_share, run.failure_rate().failures)
+        assert row["mean"] == pytest.approx(run.mean, nan_ok=True)
+        interval = binomtest(int(run.valid.sum()), 256).proportion_ci()
+        assert (row["valid_low"], row["valid_high"]) == pytest.approx(interval)
+    assert (sweep.best_point["A=B"], sweep.best_point["n_prime"]) == (1000, 15)
+    assert sweep.confirmed.seed not in set(sweep.table.seed) and sweep.confirmed.settings["B"] == 1000
+
+
+def test_annealing_rows_can_be_repeated():
+    sweep = cool(seed=1)
+    for row in sweep.table.itertuples():
+        schedule = js.Schedule.stepwise(500, row.factor, 30)
+        run = js.anneal(NUMBERS, 64, 20, rule=row.rule, schedule=schedule, seed=row.seed)
+        assert (row.failures, row.basis) == ((run.values > 1).sum(), "proven")
+    assert sweep.table.failure_rate[sweep.winner] == sweep.table.failure_rate.min()
+    assert sweep.failure_rate().failures == (sweep.confirmed.values > 1).sum()
+
+
+def test_without_a_proof_all_rows_face_the_best_of_the_sweep(tmp_path):
+    weights = np.triu(np.random.default_rng(1).integers(0, 9, (60, 60)), 1)
+    problem = js.MaxCut(weights + weights.T)
+    sweep = js.sweep(problem, {"sweeps": [1, 200]}, 32, start=30, end=1, output=tmp_path / "s.csv", seed=1)
+    for table in sweep.table, pd.read_csv(tmp_path / "s.csv"):
+        assert (table.target == table.best.max()).all() and (table.failure_high == 1).all()
+        assert table.failures[0] == 32 > table.failures[1]
+    assert sweep.failure_rate().basis == "best-found"
+    again = js.sweep(problem, {"sweeps": [1, 200]}, 32, start=30, end=1, output=tmp_path / "s.csv")
+    pd.testing.assert_frame_equal(again.table, sweep.table)
+
+
+def test_a_random_design_draws_from_ranges_and_lists():
+    vary = {"temperature": (0.1, 1000, "log"), "sweeps": (1, 4), "rule": ["glauber", "hopfield"]}
+    sweep = js.sweep(NUMBERS, vary, 4, samples=100, seed=1)
+    table = sweep.table
+    assert table.temperature.between(0.1, 1000).all() and abs((table.temperature < 10).mean() - 0.5) < 0.2
+    assert set(table.sweeps) == {1, 2, 3, 4} and set(table.rule) == {"glauber", "hopfield"}
+    assert sweep.plot().axes[0].get_xscale() == "log"
+
+
+@pytest.mark.parametrize("cut", [0.1, 0.3, 0.7, 0.99])
+def test_a_killed_sweep_resumes_to_the_same_file(tmp_path, cut):
+    path = tmp_path / "s.csv"
+    cool(output=path, seed=5)
+    whole = path.read_bytes()
+    header = whole.index(b"\n") + 1
+    path.write_bytes(whole[: header + int(cut * (len(whole) - header))])
+    cool(output=path, seed=5 if cut < 0.2 else None)
+    assert path.read_bytes() == whole
+
+
+def test_ctrl_c_keeps_the_rows_and_only_the_rest_runs_later(tmp_path, monkeypatch):
+    path, calls, run = tmp_path / "s.csv", [], Annealing.run
+
+    def counted(self, runs):
+        calls.append(len(path.read_text().splitlines()))
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return run(self, runs)
+
+    monkeypatch.setattr(Annealing, "run", counted)
+    with pytest.warns(UserWarning, match="2 of 6"):
+        partial = cool(output=path)
+    assert partial.to_dict()["stopped"] == "interrupt" and "Stopped early" in str(partial)
+    assert len(cool(output=path).table) == 6
+    assert calls == [0, 2, 3, 3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 2}, {"sweeps": 21}, {"target": 3}, {"problem": js.Partition(range(2, 32))}]
+)
+def test_a_file_of_other_settings_is_refused_and_kept(tmp_path, change):
+    path = tmp_path / "s.csv"
+    cool(output=path, seed=1)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="another problem, seed"):
+        cool(output=path, **change)
+    assert path.read_bytes() == before
+
+
+def test_a_foreign_file_is_refused_and_kept(tmp_path):
+    (path := tmp_path / "s.csv").write_text("my notes")
+    with pytest.raises(ValueError, match="not the table of a sweep"):
+        cool(output=path)
+    assert path.read_text() == "my notes"
+
+
+@pytest.mark.parametrize(
+    ("problem", "vary", "fixed", "message"),
+    [
+        (js.Tsp(), {"u0": [0.02, -1]}, {}, "u0 must be"),
+        (js.Tsp(), {"E": [1]}, {}, "unknown parameter"),
+        (js.Tsp(), {"A": []}, {}, "no values"),
+        (js.Tsp(), {"A=B": [1]}, {"B": 2}, "B is given twice"),
+        (js.Tsp(), dict.fromkeys("ABCD", range(100)), {}, "more than the limit"),
+        (js.Tsp(), {"u0": (0, 1, "log")}, {"samples": 3}, "above 0"),
+        (NUMBERS, {"start": [1]}, {}, "a schedule takes"),
+        (NUMBERS, {"sweeps": [1, 2.5]}, {}, "whole number"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_work(tmp_path, problem, vary, fixed, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        js.sweep(problem, vary, output=tmp_path / "s.csv", **fixed)
+    assert not list(tmp_path.iterdir())
+
+
+def test_command(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = "sweep tsp --vary a=b=250:1000:3:log --vary D=300,500 --set steps=300"
+    with pytest.raises(SystemExit, match="0"):
+        main([*words.split(), "--output", "s.csv", "--json", "--plot", "s.png"])
+    facts = json.loads(capsys.readouterr().out)
+    assert {"best", "solution", "replicas", "seed", "failure_rate", "best_point"} <= facts.keys()
+    assert (
+        [row["A=B"] for row in facts["table"]]
+        == pd.read_csv("s.csv")["A=B"].tolist()
+        == [250, 250, 500, 500, 1000, 1000]
+    )
+    assert (tmp_path / "s.png").stat().st_size
+    with pytest.raises(SystemExit, match="2"):
+        main(["sweep", "tsp", "--vary", "A=1:2"])
+    assert "LOW:HIGH:COUNT" in capsys.readouterr().err
