@@ -263,6 +263,12 @@ def test_repeated_and_dependent_patterns(rule):
     assert (result.states == patterns).all() and not result.failure_rate(expected=range(8)).failures
 
 
+def test_many_repeats_do_not_make_storkey_diverge():
+    patterns = random_patterns(3, 20)
+    repeated = js.Memory(np.tile([*patterns, *-patterns], (2000, 1)), "storkey")
+    assert (repeated.weights == js.Memory(patterns, "storkey").weights).all()
+
+
 @given(st.integers(1, 14), st.integers(1, 8), st.integers(0, 999), st.booleans())
 def test_projection_keeps_any_patterns(count, size, seed, low_rank):
     patterns = random_patterns(count, size, seed)
@@ -287,7 +293,7 @@ def test_descent_never_raises_the_energy(count, size, seed, rule, binary):
         ([[1, -1], [1]], {}, "unequal length"),
         ([[1, 2]], {}, "hold 1, 2"),
         ([[1, 0, -1]], {}, "hold -1, 0, 1"),
-        ([[1, np.nan]], {}, "nan"),
+        ([[1, np.nan]], {}, "only cues"),
         ("digits.txt", {}, "read_patterns"),
         (None, {}, "must hold numbers"),
         ([Image.new("L", (2, 2), 128)], {}, "not black and white"),

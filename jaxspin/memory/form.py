@@ -63,6 +63,8 @@ class Form:
             return spins, form
         off = rows.flat[down.argmax()]
         if off not in (0, -1) or (down & (rows != off)).any():
+            if np.isnan(rows[down]).any():
+                raise ValueError(f"the {name} hold unknown values (NaN or ?), which only cues may have")
             found = ", ".join(f"{value:g}" for value in np.unique(rows[up | down])[:6])
             raise ValueError(f"the {name} must hold only -1 and +1, or only 0 and 1, but hold {found}")
         if off == 0 and self.off == -1 and rows.dtype != bool:

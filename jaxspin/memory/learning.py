@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from .. import stats
 from ..streams import random_spins, replica_keys
 from .dynamics import QUENCH
 from .weights import Weights, check_dense
@@ -30,13 +31,20 @@ def projection(patterns: np.ndarray) -> Weights:
     return Weights(1, factors=basis)
 
 
-def storkey(patterns: np.ndarray, earlier: Weights | None = None) -> Weights:
-    """Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / n, where h_ij = Σ_{k ≠ i, j} w_ik x_k."""
+def storkey(patterns: np.ndarray, earlier: Weights | None, learned: int) -> Weights:
+    """Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / n, where h_ij = Σ_{k ≠ i, j} w_ik x_k.
+
+    The first `learned` patterns are in the `earlier` weights already. Every step amplifies the weights outside
+    the patterns' span by 1 + 2/n, so repeats, which would do little else, are left out.
+    """
     size = patterns.shape[1]
     check_dense(size)
     matrix = np.zeros((size, size)) if earlier is None else earlier.dense.astype(float)
-    for pattern in patterns.astype(float):
+    firsts = np.sort(stats.distinct_rows(patterns == patterns[:, :1])[0])
+    for pattern in patterns[firsts[firsts >= learned]].astype(float):
         rest = (pattern / 2 - matrix @ pattern) / size
+        if np.abs(rest).max() > 1e100:
+            raise ValueError("the storkey rule diverges on so many similar patterns: take another rule")
         matrix *= 1 + 2 / size
         matrix += np.stack([pattern, rest], axis=1) @ np.stack([rest, pattern])
         np.fill_diagonal(matrix, 0)

@@ -239,7 +239,7 @@ class Memory:
                 spins, options["epsilon"], options["dreams"], options["seed"]
             )
         elif self.rule == "storkey":
-            weights = learning.storkey(spins[len(self) if earlier else 0 :], earlier)
+            weights = learning.storkey(spins, earlier, len(self) if earlier else 0)
         else:
             weights = learning.hebb(spins) if self.rule == "hebb" else learning.projection(spins)
         return replace(weights, binary=self.units == "binary"), dreams
