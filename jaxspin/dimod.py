@@ -99,7 +99,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         shape, hold = beta_schedule_type, checks.whole(num_sweeps_per_beta, "num_sweeps_per_beta", 1)
         betas, sweeps = _checked_course(shape, beta_range, beta_schedule, num_sweeps, hold)
 
-        order, initial = list(bqm.variables), None
+        order, initial = list[Any](bqm.variables), None
         if initial_states is None and initial_states_generator == "random" and sweeps:
             reads = checks.whole(1 if num_reads is None else num_reads, "num_reads", 1)
             with contextlib.suppress(TypeError):  # labels that do not compare keep the model's order
@@ -192,7 +192,11 @@ def _interpolated(shape: str, ends: Any, count: int) -> np.ndarray:
         raise ValueError("a geometric schedule needs a beta_range above 0; a linear one can begin at 0")
     if max(ends) == np.inf:
         return np.array([ends[0], *[np.inf] * (count - 2), ends[1]])[:count]
-    return np.geomspace(*ends, num=count) if shape == "geometric" else np.linspace(*ends, num=count)
+    return (
+        np.geomspace(ends[0], ends[1], count)
+        if shape == "geometric"
+        else np.linspace(ends[0], ends[1], count)
+    )
 
 
 def _temperatures(betas: np.ndarray) -> np.ndarray:

@@ -51,6 +51,8 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
     lines[f"Best {problem.quantity}"] = f"{result.best}{note}" + (
         "" if result.replicas else " (the best state so far)"
     )
+    if result.method:
+        lines["Found by"] = result.method
     for name, value in problem.baselines().items():
         lines[name] = f"{value}" + (
             " (better than annealing)" if value < result.best - problem.tolerance else ""
@@ -130,6 +132,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
         "solution": result.best_state.tolist(),
         "labels": problem.labels and list(map(_plain_label, problem.labels)),
         "repaired": result.repaired,
+        "method": result.method,
         "replicas": result.replicas,
         "seed": result.seed,
         "failure_rate": asdict(result.failure_rate(target)),

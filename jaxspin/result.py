@@ -57,6 +57,7 @@ class Result:
     timings: dict[str, float]  # seconds of wall time: "pilot", "setup" (with compilation), "run" and "total"
     stopped: str | None  # "time limit" or "interrupt", if the run ended early
     version: str = __version__
+    method: str | None = None  # how `best` was found, where that is not simply by these replicas
 
     @cached_property
     def best(self) -> Any:

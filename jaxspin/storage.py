@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import fields
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from .schedule import Schedule
 Arrays = dict[str, np.ndarray]
 
 _KINDS = (Problem, Partition, MaxCut, Bisection, Ising, Qubo)
-_RECORDS = {"final": Scored, "visited": Scored, "trace": Trace}
+_MODELS: dict[str, type[Ising | Qubo]] = {"Ising": Ising, "Qubo": Qubo}
+_RECORDS: dict[str, Any] = {"final": Scored, "visited": Scored, "trace": Trace}
 
 
 def save(result: Result, path: archive.Destination) -> None:
@@ -39,7 +41,7 @@ def load(path: archive.Destination) -> Any:
             from .memory import Memory
 
             return Memory.from_archive(facts, arrays)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from None
     raise ValueError(f"{path} holds a {kind!r:.40}, which needs a newer jaxspin")
 
@@ -53,10 +55,13 @@ def _result(facts: dict[str, Any]) -> Result:
 
 def _described(problem: Problem) -> dict[str, Any]:
     if type(problem) not in _KINDS:
-        raise TypeError(f"a result of a {problem.kind} cannot be saved: save that of its network instead")
+        raise TypeError(f"a result of a {problem.kind} cannot be saved")
     facts: dict[str, Any] = {"kind": problem.kind, "labels": problem.labels, "origin": problem.origin}
     if isinstance(problem, Partition):
-        return facts | {"numbers": problem.numbers}
+        return facts | {
+            "numbers": problem.numbers,
+            "decimals": problem.decimals and list(map(str, problem.decimals)),
+        }
     network, pairs = problem.network, problem.network.terms.pairs
     facts["pairs"] = {"indptr": pairs.indptr, "indices": pairs.indices, "data": pairs.data}
     if isinstance(problem, Bisection):
@@ -74,7 +79,7 @@ def _rebuilt(facts: dict[str, Any]) -> Problem:
     kind, labels = facts["kind"], facts["labels"]
     problem: Problem
     if kind == "Partition":
-        problem = Partition(facts["numbers"])
+        problem = Partition(list(map(Decimal, facts["decimals"])) if facts["decimals"] else facts["numbers"])
         problem.network.labels = labels
     elif kind == "MaxCut":
         problem = MaxCut(Graph(_pairs(**facts["pairs"]), labels))
@@ -93,7 +98,7 @@ def _rebuilt(facts: dict[str, Any]) -> Problem:
             sign * _pairs(**facts["pairs"]),
             sign * facts["constant"],
         )
-        problem = {"Ising": Ising, "Qubo": Qubo}[kind].of(linear, pairs, labels, offset, facts["maximize"])
+        problem = _MODELS[kind].of(linear, pairs, labels, offset, facts["maximize"])
     if problem.network.terms.pairs.shape[0] != problem.size:
         raise ValueError("the couplings do not fit the spins")
     problem.origin = facts["origin"]

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -50,6 +51,38 @@ def test_report_and_plot(run, tmp_path):
     assert "temperature" in (tmp_path / "out.svg").read_text()
 
 
+def test_models(run, tmp_path):
+    (tmp_path / "model.txt").write_text("a,a,1\nb,b,-2\na,b,4\nb,c,1e-3\n")
+    for line, best in ("qubo", -2), ("qubo --maximize", 3.001), ("ising --minimize --format coo", -7.001):
+        facts = json.loads(run(f"{line} model.txt --replicas 20 --json")[1])
+        assert (facts["best"], facts["labels"]) == (pytest.approx(best), ["a", "b", "c"])
+    assert "model.txt, as COO: 3 variables" in run("qubo model.txt --replicas 20")[1]
+
+
+def test_labels_name_the_solution_and_the_clamped_spins(run, tmp_path):
+    (tmp_path / "people.csv").write_text("source,target\nAnn,Bo\x1b[2J\nAnn,Cy\n")
+    out = run("maxcut people.csv --clamp Ann=-1 --replicas 20")[1]
+    assert re.search(r"Solution, \+1 +Bo\\x1b\[2J, Cy\nSolution, -1 +Ann\n", out)
+
+
+def test_bisect_balances_the_weights_in_the_file(run, tmp_path):
+    (tmp_path / "path.graph").write_text("4 3 10\n3 2\n1 1 3\n1 2 4\n1 3\n")
+    assert re.search("Vertex weights +3 and 3", run("bisect path.graph --replicas 50 --seed 1")[1])
+
+
+def test_long_decimals_stay_exact(run, tmp_path):
+    (tmp_path / "long.txt").write_text("1000000000000000.01\n-1000000000000000.04\n0.02\n")
+    facts = json.loads(run("partition long.txt --replicas 20 --json --out run.npz")[1])
+    assert (facts["best"], facts["failure_rate"]["target"]) == (0.01, 0.01)
+    assert json.loads(run("report run.npz --json")[1]) == facts
+
+
+def test_a_saved_run_gives_the_same_report(run, tmp_path):
+    first = run("bisect ring.txt --replicas 20 --trace sweep --target 2 --out run")
+    assert run("report run --target 2 --plot run.svg") == first
+    assert "temperature" in (tmp_path / "run.svg").read_text()
+
+
 def test_initial_and_clamp(run):
     _, out, _ = run("partition numbers.txt --initial state.txt --clamp 2=-1 --sweeps 0 --json")
     assert json.loads(out)["solution"] == [1, -1, -1, 1, -1]
@@ -68,6 +101,12 @@ def test_initial_and_clamp(run):
         ("maxcut ring.txt --clamp 7=1", "1 to 6"),
         ("maxcut ring.txt --initial state.txt", "5 values"),
         ("maxcut ring.txt --plot nowhere/out.png", "cannot write"),
+        ("maxcut ring.txt --sweeps 1000000000 --out nowhere/run", "cannot write"),
+        ("maxcut ring.txt --out .", "cannot write"),
+        ("maxcut ring.txt --out ring.txt", "uses it for something else"),
+        ("maxcut ring.txt --format metis", "ring.txt, line"),
+        ("maxcut ring.txt --format qbsolv", "unknown format"),
+        ("report ring.txt", "ring.txt was not saved by jaxspin"),
         ("maxcut ring.txt --plot ring.txt", "figure format"),
         ("maxcut \x1b[31m", r"\x1b[31m"),
     ],

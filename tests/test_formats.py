@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from files import AS_SAVED, damaged, saving_fixture
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,32 +8,7 @@ import jaxspin as js
 
 GRAPH = "4 3\n1 2 5\n3 2 -1\n1 3 2\n"
 MATRIX = [[0, 5, 2, 0], [5, 0, -1, 0], [2, -1, 0, 0], [0, 0, 0, 0]]
-AS_SAVED = {
-    "clean": lambda text: text,
-    "crlf": lambda text: text.replace("\n", " \r\n"),
-    "bom": lambda text: "\ufeff" + text,
-    "no final newline": lambda text: text.rstrip(),
-    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n"),
-    "title": lambda text: "My instance\n" + text,
-    "comments": lambda text: "% 1 2\n" + text.replace("\n", " # 3\n"),
-    "commas": lambda text: text.replace(" ", ",").replace("\n", ",\n"),
-    "semicolons": lambda text: text.replace(" ", ";"),
-    "tabs": lambda text: text.replace(" ", "\t"),
-    "quotes": lambda text: "\n".join(
-        ",".join(f'"{word}"' for word in line.split()) for line in text.split("\n")
-    ),
-}
-
-
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    path = tmp_path_factory.mktemp("formats") / "input.txt"
-
-    def save(content):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
+saved = saving_fixture()
 
 
 @pytest.mark.parametrize("variant", AS_SAVED)
@@ -94,10 +70,10 @@ def test_errors_name_the_file_and_the_line(saved, read, content, message):
         read(saved(content))
 
 
-@given(st.integers(0, len(GRAPH)), st.integers(0, 3), st.text("0123456789 \n-.,e#x\0", max_size=3))
-def test_a_damaged_graph_gives_a_graph_or_a_message(saved, place, removed, added):
+@given(damaged(GRAPH))
+def test_a_damaged_graph_gives_a_graph_or_a_message(saved, content):
     try:
-        graph = js.read_rudy(saved(GRAPH[:place] + added + GRAPH[place + removed :]))
+        graph = js.read_rudy(saved(content))
     except ValueError as error:
         assert "input.txt" in str(error)
     else:

@@ -190,3 +190,41 @@ def test_fields_and_couplings_may_come_in_different_forms():
 def test_bad_problems_get_a_clear_error(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+@given(st.lists(st.integers(0, 30), min_size=2, max_size=9), st.integers(0, 99), st.sampled_from([1, 0.1]))
+def test_a_weighted_bisection_finds_the_lightest_of_the_evenest_splits(weights, seed, unit):
+    graph = nx.gnp_random_graph(len(weights), 0.5, seed=seed)
+    splits = [
+        (abs(np.dot(weights, sides)), sum(sides[a] != sides[b] for a, b in graph.edges))
+        for sides in itertools.product([-1, 1], repeat=len(weights))
+    ]
+    allowed = max(min(splits)[0], sum(weights) / 100)
+    problem = js.Bisection(graph, weights=dict(enumerate(unit * np.array(weights))))
+    result = js.anneal(problem, 256, 50, seed=1)
+    assert abs(np.dot(weights, result.best_state)) <= allowed
+    assert min(cut for gap, cut in splits if gap <= allowed) <= problem.optimum() <= result.best
+    assert problem.optimum() <= min(splits)[1]
+
+
+def test_several_kinds_of_weight_are_balanced_on_a_large_graph():
+    weights = np.random.default_rng(1).integers(1, 50, (400, 2))
+    result = js.anneal(js.Bisection(nx.grid_2d_graph(20, 20), weights=weights), 64, seed=1)
+    assert (abs(result.states[result.valid] @ weights) <= weights.sum(axis=0) / 100).all()
+    assert result.valid.mean() > 0.5
+    assert result.best <= 30  # a straight cut has 20 edges
+
+
+def test_a_weighted_bisection_is_repaired():
+    weights = np.random.default_rng(1).integers(1, 1000, 200)
+    result = js.anneal(js.Bisection(nx.complete_graph(200), 1e-6, weights=weights), 8, 10, seed=1)
+    assert result.repaired
+    assert abs(result.best_state @ weights) <= weights.max()
+
+
+@pytest.mark.parametrize(
+    "given", [{"weights": [1, -1]}, {"weights": [1]}, {"weights": {0: 1}}, {"slack": -1}]
+)
+def test_wrong_vertex_weights_are_refused(given):
+    with pytest.raises(ValueError, match=r"weights|slack"):
+        js.Bisection([[0, 1], [1, 0]], **given)

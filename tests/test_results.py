@@ -114,3 +114,20 @@ def test_plot_shows_every_replica_and_the_trace(problem, tmp_path):
     assert sum(bar.get_height() for bar in figure.axes[0].patches) == 40
     assert len(figure.axes) == (3 if problem.size else 1)
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_results_are_handed_on_under_the_users_labels():
+    terms = {("value", "value"): 2, (("a", 1), ("a", 1)): 3, ("value", ("a", 1)): -4, ("<b>", "<b>"): 1}
+    result = js.anneal(js.Qubo(terms, maximize=True), 30, schedule=[3], seed=1)
+    table, samples = result.to_pandas(), result.to_sampleset()
+    assert list(table) == ["<b>", "value", ("a", 1), "value_", "energy", "valid"]
+    for (_, row), sample in zip(table.iterrows(), samples.data(sorted_by=None), strict=True):
+        assert row["value_"] == sum(weight * row[a] * row[b] for (a, b), weight in terms.items())
+        assert (sample.value, sample.energy, sample.sample["<b>"]) == (
+            row["value_"],
+            -row["value_"],
+            row["<b>"],
+        )
+    assert samples.first.sample == result.solution
+    assert "<td" in result._repr_html_()
+    assert "&lt;b&gt;" in result._repr_html_()

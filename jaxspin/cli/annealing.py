@@ -123,7 +123,7 @@ Duplicates = Annotated[
 @_annealing_command
 def partition(file: Annotated[str, Argument(help="A list of numbers, or - for standard input.")]) -> Any:
     """Split numbers into two sets of nearly equal sum."""
-    return js.Partition(js.read_numbers(file))
+    return js.Partition(js.read_numbers(file, exact=True))
 
 
 @_annealing_command

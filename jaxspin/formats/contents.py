@@ -13,7 +13,7 @@ from .. import checks
 Source = str | os.PathLike[str]  # "-" is standard input
 
 _BLOCK = 2**26
-_COPIES = 8  # of a file's text that reading it may hold
+_COPIES = 12  # of a file's text that reading it may hold
 
 
 class Contents:

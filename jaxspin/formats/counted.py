@@ -17,7 +17,8 @@ _LETTERED = re.compile(r"\n[ \t\"]*([A-Za-z])(.*)")
 
 def rudy(file: TextFile, options: Options) -> Entries:
     """A line `n m`, then m lines `i j w`, counted from 1. Without a third column every weight is 1."""
-    return listed(file, 0, len(file.rows), *file.counts(0, range(2, 3), _COUNTS), weighted=not options.graph)
+    size, promised = file.counts(0, range(2, 3), _COUNTS)
+    return listed(file, 0, len(file.rows), size, promised, weighted=not options.graph)
 
 
 def biqmac(file: TextFile, options: Options) -> Entries:
@@ -28,7 +29,7 @@ def biqmac(file: TextFile, options: Options) -> Entries:
 def orlib(file: TextFile, options: Options) -> Entries:
     """A count of problems, then each in Biq Mac's layout. They are to be maximised."""
     (count,) = file.counts(0, range(1, 2), "the count of problems")
-    blocks, row = [], 1
+    blocks, row = list[tuple[int, int, int, int]](), 1
     while row < len(file.rows):
         size, promised = file.counts(row, range(2, 3), f"the counts that begin problem {len(blocks) + 1}")
         blocks.append((row, min(row + 1 + promised, len(file.rows)), size, promised))
@@ -103,10 +104,10 @@ def _without_letters(contents: Contents, edges: str, nodes: str) -> tuple[TextFi
     for letter in edges:  # far quicker than the pattern
         text = text.replace(f"\n{letter} ", "\n ")
     found: list[str] = []
-    line, place, begun = -1, 0, False
+    line, place, last_found, begun = -1, 0, 0, False
 
     def numbers(match: re.Match[str]) -> str:
-        nonlocal line, place, begun
+        nonlocal line, place, last_found, begun
         line, place = line + text.count("\n", place, match.end()), match.end()
         letter, words = match[1].lower(), re.sub(r'[,;"]', " ", match[2]).split()
         if letter == "p" and not begun and not match[2][:1].isalpha():
@@ -115,13 +116,12 @@ def _without_letters(contents: Contents, edges: str, nodes: str) -> tuple[TextFi
         if letter in edges and begun:
             return "\n" + match[2]
         if letter in nodes and begun:
-            found.append("\n" * (line - found_lines[-1]) + match[2])
-            found_lines.append(line)
+            found.append("\n" * (line - last_found) + match[2])
+            last_found = line
         elif letter not in _UNUSED and begun:
             raise contents.error(line, f"{match[0].strip()[:40]!r} does not belong in this format")
         return "\n"
 
-    found_lines = [0]
     plain = _LETTERED.sub(numbers, text)[1:]
     if not begun:
         raise ValueError(f"{contents.name} has no line that begins with p and gives its counts")

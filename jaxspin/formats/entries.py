@@ -43,6 +43,10 @@ class Entries:
     maximize: bool = False
     offset: float = 0
 
+    def first_with(self, index: int) -> int:
+        """The first entry in that row or column."""
+        return int(((self.rows == index) | (self.columns == index)).argmax())
+
     def settle(self, name: str, duplicates: str | None = None) -> tuple[np.ndarray, sparse.csr_array]:
         """The diagonal, and the strict upper triangle with the repeats settled."""
         name, rule = f"the weights in {name}", duplicates or self.repeats

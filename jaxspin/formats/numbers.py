@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from decimal import Decimal
 
 import numpy as np
 
@@ -12,8 +13,11 @@ _COMMA_IN_NUMBER = re.compile(r"[-+]?(\d[\d.]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)")
 _SPACE_IN_NUMBER = re.compile(r"\d[\u00a0\u202f]\d|(?<![\d.])\d+ 0\d\d\b")
 
 
-def read_numbers(source: Source) -> np.ndarray:
-    """The numbers in a text file, in order: one a line, or separated by commas, semicolons or blanks."""
+def read_numbers(source: Source, exact: bool = False) -> np.ndarray:
+    """The numbers in a text file, in order: one a line, or separated by commas, semicolons or blanks.
+
+    With `exact`, numbers that are not all integers come as `Decimal`s, whose every digit `Partition` keeps.
+    """
     file = TextFile(source)
     _refuse_ambiguity(file)
     for title in file.titles:
@@ -21,9 +25,11 @@ def read_numbers(source: Source) -> np.ndarray:
             warnings.warn(
                 f"{file.name}: {title.strip()[:40]!r} was taken as a title, and not as a number", stacklevel=2
             )
-    return checks.number_array(
-        [value for row in range(len(file.rows)) for value in file.numbers(row)], file.name
-    )
+    values = [value for row in range(len(file.rows)) for value in file.numbers(row)]
+    array = checks.number_array(values, file.name)
+    if exact and any(isinstance(value, float) for value in values):
+        return np.array([Decimal(word) for row in file.rows for word in row.split()], object)
+    return array
 
 
 def _refuse_ambiguity(file: TextFile) -> None:

@@ -90,7 +90,7 @@ class Reading:
             except ValueError as error:
                 errors.append(error)
         if not fitting:
-            raise errors[0]
+            raise ValueError(f"{errors[0]} (read as {FORMATS[candidates[0]].title})")
         if self.options.header is None and self.contents.suffix not in FORMATS["edges"].suffixes:
             self._doubt_first_edge(fitting)
         if "matrix" in fitting and len(fitting) > 1:
@@ -139,7 +139,8 @@ class Reading:
         lines = self.contents.text.count("\n")
         lists = ["metis"] * (2 <= len(header) <= 4 and lines < 3 * float(header[0]) + 1000)
         if len(header) == usual:
-            others = self._tables(listed) + ["rudy"] * (usual == 2 and float(header[1]) <= lines)
+            counts = usual == 2 and 0 < len(self.sheet.rows) - float(header[1]) <= MOST_TITLES + 1
+            others = self._tables(listed) + ["rudy"] * counts
         else:
             others = ["rudy"] * (len(header) == 2) or self._tables(listed)
         even = usual in (3, len(header)) and 3 * share >= 2 * len(widths)

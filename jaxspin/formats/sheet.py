@@ -11,6 +11,7 @@ from .text import SPREADSHEET_ERROR, meant_as_number, number
 _SEPARATORS = ("\t", ";", ",", "|")  # the first that a row holds separates it; otherwise blanks do
 _BLANK = ' \t,;|"'
 _QUOTED = re.compile(r'"[^"]*"')
+_QUOTED_COMMENT = re.compile(r'^"#(?=[ "])', re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rf"#({SPREADSHEET_ERROR})")
 _ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}")  # as networkx writes them
 _SAMPLE = 20  # rows from each end
@@ -27,10 +28,11 @@ class Sheet:
             self.text = _ATTRIBUTES.sub(lambda match: match[1] or "1", self.text)
         if "#" in self.text and (match := _NOT_A_COMMENT.search(self.text)):
             raise self.error_at(match.start(), f"{match[0]!r} is a spreadsheet's error")
+        if '"#' in self.text:
+            self.text = _QUOTED_COMMENT.sub("#", self.text)
         self._lines = self.text.split("\n")
-        self._kept = [
-            line[:1] not in "#%" and bool(line.strip(_BLANK)) for line in map(str.lstrip, self._lines)
-        ]
+        # A row that begins with a digit or a letter is the usual case, and needs no second look.
+        self._kept = [line[:1].isalnum() or _holds_data(line) for line in self._lines]
         self.rows = list(compress(self._lines, self._kept))
         if not self.rows:
             raise ValueError(f"{self.name} is empty")
@@ -75,6 +77,10 @@ class Sheet:
         while cells and not cells[-1]:
             cells.pop()
         return cells
+
+
+def _holds_data(line: str) -> bool:
+    return bool(line.strip().strip(_BLANK)) and not line.lstrip().startswith(("#", "%"))
 
 
 def _separator(row: str) -> str | None:

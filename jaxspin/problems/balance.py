@@ -1,14 +1,15 @@
 """The vertex weights of a bisection, and how closely its halves must match."""
 
+import heapq
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import checks, inputs
-from .partition import Partition
 
 _NAME = "the vertex weights"
+_ENUMERATED = 16  # vertices
 
 
 def vertex_weights(given: Any, labels: inputs.Labels, size: int) -> np.ndarray:
@@ -33,7 +34,7 @@ def vertex_weights(given: Any, labels: inputs.Labels, size: int) -> np.ndarray:
 def slack(given: Any, weights: np.ndarray) -> list[Any]:
     """For each kind of weight, the largest difference between the halves that counts as balanced."""
     if given is None:
-        return [_reachable(kind) for kind in weights.T]
+        return _automatic_slack(weights)
     values = checks.number_array(given, "slack")
     if values.shape not in [(), weights.shape[1:]] or (values < 0).any():
         raise ValueError(
@@ -42,24 +43,38 @@ def slack(given: Any, weights: np.ndarray) -> list[Any]:
     return np.broadcast_to(values, weights.shape[1:]).tolist()
 
 
-def _reachable(weights: np.ndarray) -> Any:
-    """The weighted median, but at most 1% of the total, unless the weights cannot be split so evenly.
+def medians(weights: np.ndarray) -> np.ndarray:
+    """The weighted median of each kind. The heavier half always holds a vertex that is no heavier."""
+    rising = np.sort(weights, axis=0)
+    sums = np.cumsum(rising, axis=0)
+    return rising[(sums >= sums[-1] / 2).argmax(axis=0), np.arange(weights.shape[1])]
 
-    The heavier half always holds a vertex no heavier than that median, so single moves get this close.
-    Equal weights must be split as evenly as their number allows.
-    """
-    if not weights.any():
-        return 0
-    rising = np.sort(weights)
-    if rising[0] == rising[-1]:
-        return rising[0].item() * (len(weights) % 2)
-    sums = np.cumsum(rising)
-    median, total = rising[np.searchsorted(sums, sums[-1] / 2)].item(), sums[-1].item()
-    share = total // 100 if isinstance(total, int) else total / 100
-    if median <= share:
-        return median
-    split = Partition(weights)
-    least = split.karmarkar_karp
-    if least > share and (proven := split.optimum()) is not None:
-        least = proven
-    return max(share, least)
+
+def even_split(weights: np.ndarray) -> np.ndarray:
+    """Sides of nearly equal weight: the best for a few vertices, and otherwise Karmarkar and Karp's."""
+    size, shares = len(weights), weights / np.where(weights.any(axis=0), weights.sum(axis=0), 1)
+    if size <= _ENUMERATED:
+        splits = 2 * (np.arange(2**size)[:, None] >> np.arange(size) & 1) - 1
+        return splits[np.abs(splits @ shares).max(axis=1).argmin()]
+    heap, joins = sorted(zip((-(shares**2).sum(axis=1)).tolist(), range(size), strict=True)), []
+    while len(heap) > 1:
+        large, small = heapq.heappop(heap)[1], heapq.heappop(heap)[1]
+        sign = -1 if shares[large] @ shares[small] > 0 else 1
+        shares[large] += sign * shares[small]
+        joins.append((large, small, sign))
+        heapq.heappush(heap, (-float(shares[large] @ shares[large]), large))
+    sides = np.ones(size, np.int64)
+    for large, small, sign in reversed(joins):
+        sides[small] = sign * sides[large]
+    return sides
+
+
+def _automatic_slack(weights: np.ndarray) -> list[Any]:
+    """The weighted median, which single moves reach; but at most 1% of the total, if a split is so even."""
+    if (weights == weights[:1]).all():
+        return (weights.max(axis=0, initial=0) * (len(weights) % 2)).tolist()
+    totals = weights.sum(axis=0)
+    middle, share = medians(weights), totals // 100 if weights.dtype.kind == "i" else totals / 100
+    if (middle <= share).all():
+        return middle.tolist()
+    return np.maximum(np.minimum(middle, share), np.abs(even_split(weights) @ weights)).tolist()

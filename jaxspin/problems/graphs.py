@@ -103,6 +103,8 @@ class Bisection(_Cut):
         self.weights = balance.vertex_weights(weights, self._labels, len(self._degrees))
         self.slack = balance.slack(slack, self.weights)
         self.automatic = penalty is None
+        # Whether the halves must match more closely than single moves are sure to bring them.
+        self._tight = self.weighted and bool((self.slack < balance.medians(self.weights)).any())
         self.penalty = self._mild_penalty() if penalty is None else checks.real(penalty, "penalty", 0)
         self._imbalances = [Quadratic.of(kind, None, "spin", "the vertex weights") for kind in self.weights.T]
         self._means = np.array([kind.mean() if kind.any() else 1.0 for kind in self.weights.T])
@@ -119,9 +121,11 @@ class Bisection(_Cut):
 
     @cached_property
     def strict_network(self) -> Network:
-        # A light vertex moves the balance little, and so needs a steeper penalty than one of mean weight.
         if not self.weighted:
             return self._firm_network
+        if self._tight or len(self.slack) > 1:  # this one leads to a split that is known to be even
+            return Network(None, balance.even_split(self.weights))
+        # A light vertex moves the balance little, and so needs a steeper penalty than one of mean weight.
         lightest = min((self.weights / self._means)[self.weights > 0], default=1)
         return self._with_penalty(max(self.penalty, self._degrees.max()) * 1e3 / max(lightest, 1e-6) ** 2)
 
@@ -151,4 +155,6 @@ class Bisection(_Cut):
             return 1.0
         mean_weight = self._degrees.mean() / size  # over all pairs; collapse begins at a quarter of it
         typical_field = weights.max() * np.sqrt(2 * ((weights / weights.max()) ** 2).sum() / size)
-        return float(np.clip(0.15 * typical_field, mean_weight, 16 * mean_weight))
+        # Few vertices have few even splits, and only a steep penalty draws the replicas to them.
+        steepness = max(1, (50 / size) ** 3) if self._tight else 1
+        return float(np.clip(0.15 * typical_field, mean_weight, 16 * mean_weight)) * steepness

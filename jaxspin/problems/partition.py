@@ -2,6 +2,8 @@
 
 import heapq
 import math
+from collections.abc import Mapping
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -14,14 +16,16 @@ from ..quadratic import Quadratic
 from .base import ROUNDING, Problem
 
 _BITSET_WORK = 2**32  # numbers times their total
+_MOST_PLACES = 22  # the largest power of ten that a float holds exactly
 _HALVES_LIMIT = 40  # numbers
 
 
 class Partition(Problem):
     """Split numbers into two sets whose sums are as close as possible. E is the square of the difference.
 
-    Integers stay exact up to a total of 2**62, and so do short decimals. Where the square of a real total
-    would leave the range of floats, E is taken in units of that total's square.
+    Integers stay exact up to a total of 2**62, and so do `Decimal`s, counted in units of their last place,
+    and floats that are short decimals. Where the square of a real total would leave the range of floats,
+    E is taken in units of that total's square.
 
     Args:
         numbers: a sequence, or a dict from labels to numbers.
@@ -44,6 +48,11 @@ class Partition(Problem):
         total = checks.absolute_sum(self.numbers)
         checks.within_limit(total, "the numbers")
         self._integers, self._unit, exact = _as_integers(self.numbers, total)
+        given = [numbers[label] for label in labels or ()] if isinstance(numbers, Mapping) else numbers
+        self.decimals = None  # the numbers as given, where floats cannot hold them
+        if (scaled := _scaled_decimals(given)) and not (exact and scaled[1] == self._unit):
+            self._integers, self._unit, exact, self.decimals = *scaled, True, list(given)
+            self.numbers = self.numbers.astype(float)
         self._sum = Quadratic.of(self._integers if exact else self.numbers, None, "spin", "the numbers")
         scale = float(self._unit if not total or 1e-100 < total < 1e100 else self._unit / Fraction(total))
         nothing = Quadratic.of(np.zeros(len(self.numbers), np.int64), None, "spin", "the numbers")
@@ -51,7 +60,8 @@ class Partition(Problem):
 
     @property
     def tolerance(self) -> float:
-        return ROUNDING * checks.absolute_sum(self.numbers)
+        rounding = ROUNDING * checks.absolute_sum(self.numbers)
+        return min(rounding, float(self._unit) / 2) if self.decimals else rounding
 
     def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
         differences = np.abs(self._sum(bits))
@@ -92,7 +102,28 @@ class Partition(Problem):
         return self._in_own_units((total - 2 * nearest) * divisor)
 
     def _in_own_units(self, difference: int) -> Any:
-        return difference if self.numbers.dtype.kind == "i" else float(difference * self._unit)
+        if self.decimals and self._unit != 1:
+            return difference / float(1 / self._unit)  # rounded as the values are
+        whole = self.decimals or self.numbers.dtype.kind == "i"
+        return difference if whole else float(difference * self._unit)
+
+
+def _scaled_decimals(numbers: Any) -> tuple[np.ndarray, Fraction] | None:
+    """(integers, their unit) for `Decimal`s, perhaps among integers, if their total is within the limit."""
+    if getattr(numbers, "dtype", object) != np.dtype(object):
+        return None
+    kinds = set(map(type, numbers))
+    if Decimal not in kinds or not kinds <= {Decimal, int}:
+        return None
+    places = max(0, *(-int(Decimal(number).normalize().as_tuple().exponent) for number in numbers))
+    if places > _MOST_PLACES:
+        return None
+    integers = [int(Fraction(number) * 10**places) for number in numbers]
+    return (
+        (np.array(integers), Fraction(1, 10**places))
+        if sum(map(abs, integers)) <= checks.INTEGER_LIMIT
+        else None
+    )
 
 
 def _as_integers(numbers: np.ndarray, total: Any) -> tuple[np.ndarray, Fraction, bool]:
