@@ -49,7 +49,7 @@ def test_hebb_and_projection_weights():
 
 
 def test_storkey_weights():
-    patterns, size = random_patterns(5, 9), 9
+    patterns, size = random_patterns(5, 13), 13
     weights = np.zeros((size, size))
     for x in patterns:
         h = np.array(

@@ -34,7 +34,7 @@ def projection(patterns: np.ndarray) -> Weights:
 def storkey(patterns: np.ndarray, earlier: Weights | None, learned: int) -> Weights:
     """Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / n, where h_ij = Σ_{k ≠ i, j} w_ik x_k.
 
-    The first `learned` patterns are in the `earlier` weights already. Every step amplifies the weights outside
+    The first `learned` patterns are in the `earlier` weights already. Each step amplifies the weights outside
     the patterns' span by 1 + 2/n, so repeats, which would do little else, are left out.
     """
     size = patterns.shape[1]
