@@ -86,7 +86,8 @@ def _quick_cells(
         words, merged = np.unique(bare, return_inverse=True)
         indices = merged[indices]
     listed = words.tolist()
-    unclean = "" in listed or any(mark in "\n".join(listed) for mark in ('"', " # "))
+    joined = "\n".join(["", *listed, ""])
+    unclean = any(mark in joined for mark in ("\n\n", '"', " # "))
     return (
         None
         if unclean or len(table) != len(rows) or not abs(weights).max() < 2**53

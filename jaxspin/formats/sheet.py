@@ -10,6 +10,7 @@ from .text import SPREADSHEET_ERROR, meant_as_number, number
 
 _SEPARATORS = ("\t", ";", ",", "|")  # the first that a row holds separates it; otherwise blanks do
 _BLANK = ' \t,;|"'
+_UNUSUAL_START = re.compile(r"\n(?!\w)")
 _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_COMMENT = re.compile(r'^"#(?=[ "])', re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rf"#({SPREADSHEET_ERROR})")
@@ -31,8 +32,11 @@ class Sheet:
         if '"#' in self.text:
             self.text = _QUOTED_COMMENT.sub("#", self.text)
         self._lines = self.text.split("\n")
-        # A row that begins with a digit or a letter is the usual case, and needs no second look.
-        self._kept = [line[:1].isalnum() or _holds_data(line) for line in self._lines]
+        self._kept = [_holds_data(self._lines[0]), *[True] * (len(self._lines) - 1)]
+        line = place = 0
+        for match in _UNUSUAL_START.finditer(self.text):  # far quicker than a look at every line
+            line, place = line + self.text.count("\n", place, match.end()), match.end()
+            self._kept[line] = _holds_data(self._lines[line])
         self.rows = list(compress(self._lines, self._kept))
         if not self.rows:
             raise ValueError(f"{self.name} is empty")
