@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: install run test lint bench check-install
+.PHONY: install run test lint experiments bench bench-search check-install
 
 install: $(VENV)/.core
 
@@ -18,10 +18,17 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+experiments: $(VENV)/.core
+	set -e; for script in experiments/[0-9]*.py; do $(BIN)/python $$script; done
+
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
 	$(BIN)/python benchmarks/quality.py --data $(DATA)
 	$(BIN)/python benchmarks/footprint.py
+
+bench-search: $(VENV)/.bench
+	$(BIN)/python benchmarks/time_to_solution.py --data $(DATA)
+	$(BIN)/python benchmarks/solve.py --data $(DATA)
 
 # Installs from a wheel, then from this repository's git URL, and runs each outside the checkout.
 check-install:

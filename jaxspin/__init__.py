@@ -8,46 +8,52 @@ __version__ = "0.1.0"
 # Names load on first use, so that `jaxspin --help` waits for neither NumPy nor Numba.
 _HOMES = {
     "annealing": ["anneal"],
-    "formats": ["read_numbers", "read_rudy"],
+    "formats": ["read_graph", "read_model", "read_numbers", "read_rudy"],
+    "formats.cities": ["read_cities"],
+    "formats.patterns": ["read_patterns"],
+    "graded": ["relax"],
+    "memory": ["Memory", "Recall"],
     "network": ["Network"],
     "problems": ["Bisection", "Ising", "MaxCut", "Partition", "Problem", "Qubo"],
     "result": ["Result"],
+    "sampling": ["Samples", "sample"],
     "schedule": ["Schedule"],
+    "solving": ["solve"],
     "stats": ["FailureRate", "Interval"],
+    "storage": ["load"],
+    "sweeps": ["sweep"],
+    "tsp": ["Tsp", "hopfield_tank"],
 }
-__all__ = [
-    "Bisection",
-    "FailureRate",
-    "Interval",
-    "Ising",
-    "MaxCut",
-    "Network",
-    "Partition",
-    "Problem",
-    "Qubo",
-    "Result",
-    "Schedule",
-    "anneal",
-    "read_numbers",
-    "read_rudy",
-]
 
 if TYPE_CHECKING:
     from .annealing import anneal
-    from .formats import read_numbers, read_rudy
+    from .formats import read_graph, read_model, read_numbers, read_rudy
+    from .formats.cities import read_cities
+    from .formats.patterns import read_patterns
+    from .graded import relax
+    from .memory import Memory, Recall
     from .network import Network
     from .problems import Bisection, Ising, MaxCut, Partition, Problem, Qubo
     from .result import Result
+    from .sampling import Samples, sample
     from .schedule import Schedule
+    from .solving import solve
     from .stats import FailureRate, Interval
+    from .storage import load
+    from .sweeps import sweep
+    from .tsp import Tsp, hopfield_tank
+else:
+    __all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f".{module}", __name__), name)
+    if name in ("dimod", "functional"):
+        return import_module(f".{name}", __name__)
     raise AttributeError(f"module 'jaxspin' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return sorted(name for names in _HOMES.values() for name in names)

@@ -50,17 +50,19 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
 
 def number_array(values: Any, name: str) -> np.ndarray:
     """Finite numbers, as int64 where they are integers and as float64 otherwise."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries: fill them first")
     try:
         array = np.asarray(values)
     except ValueError:
         raise ValueError(f"{name} has rows of unequal length") from None
-    if array.dtype.kind == "f" and not hasattr(values, "dtype") and (np.abs(array) >= 2.0**63).any():
+    if array.dtype.kind == "f" and not hasattr(values, "dtype") and (np.abs(array) >= 2.0**53).any():
         array = np.asarray(values, object)  # NumPy may have turned large Python integers into floats
     if array.dtype == object:
         for item in array.flat:
             if not isinstance(item, numbers.Real | Decimal):
                 raise TypeError(f"{name} must hold numbers, not {item!r:.60}")
-        if not all(isinstance(item, numbers.Integral) for item in array.flat):
+        if not all(isinstance(item, numbers.Integral) or _small_whole(item) for item in array.flat):
             array = array.astype(float)
     if array.dtype.kind in "Oiub":
         within_limit(max(int(array.max(initial=0)), -int(array.min(initial=0))), name)
@@ -74,6 +76,11 @@ def number_array(values: Any, name: str) -> np.ndarray:
     if absolute_sum(array) <= 2**53 and (array == np.rint(array)).all():
         return array.astype(np.int64)
     return array.astype(np.float64)
+
+
+def _small_whole(number: Any) -> bool:
+    """A 1.0 among large integers must not cost them their last digits."""
+    return math.isfinite(number) and abs(number) < 2**53 and number % 1 == 0
 
 
 def absolute_sum(values: np.ndarray) -> Any:

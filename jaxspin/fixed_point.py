@@ -103,6 +103,18 @@ class FixedPoint:
         return np.sqrt(squares)
 
     @property
+    def float_type(self) -> type | None:
+        """For a dense network, the narrowest float in which fields are exact: floats multiply fastest."""
+        if self.degree <= self.size / 8 or self.reach > 2**53:
+            return None
+        return np.float32 if self.reach <= 2**24 else np.float64
+
+    @cached_property
+    def dense(self) -> np.ndarray:
+        """The couplings as a matrix of `float_type`."""
+        return self.couplings.astype(self.float_type).toarray()
+
+    @property
     def dtype(self) -> np.dtype:
         """The narrowest type that holds every field."""
         return np.promote_types(np.min_scalar_type(-self.reach - 1), np.int16)

@@ -1,6 +1,8 @@
 """Turn arrays, sparse matrices, dicts and networkx graphs into sparse matrices over ordered labels."""
 
+import itertools
 import numbers
+from collections import Counter
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
@@ -12,8 +14,24 @@ from . import checks
 Labels = tuple[Hashable, ...] | None  # None: the spins are known by their index
 
 
+def usual(source: Any, name: str) -> Any:
+    """A dict for a labelled pandas object, and CSR for SciPy's DOK, which would pass for a dict of pairs."""
+    if sparse.issparse(source) and isinstance(source, Mapping):
+        return sparse.csr_array(source)
+    if not hasattr(source, "iloc"):
+        return source
+    labels = [axis.tolist() for axis in source.axes]
+    if all(axis == list(range(len(axis))) for axis in labels):
+        return source.to_numpy()
+    if len(set(labels[0])) < len(source) or (source.ndim == 2 and Counter(labels[0]) != Counter(labels[1])):
+        raise ValueError(f"{name} needs distinct labels, the same on each axis; to_numpy() drops them")
+    keys = labels[0] if source.ndim == 1 else itertools.product(*labels)
+    return dict(zip(keys, source.to_numpy().ravel().tolist(), strict=True))
+
+
 def labels_of(pairs: Any, name: str, singles: Any = None) -> Labels:
     """The sorted labels of a dict of pairs or a graph, and of a dict of single labels."""
+    pairs, singles = usual(pairs, name), usual(singles, name)
     found: set[Hashable] = set(singles) if isinstance(singles, Mapping) else set()
     if _is_graph(pairs):
         found.update(pairs.nodes)
@@ -24,13 +42,14 @@ def labels_of(pairs: Any, name: str, singles: Any = None) -> Labels:
             found.update(key)
     elif pairs is not None or not isinstance(singles, Mapping):
         return None
-    if np.ndim(singles) == 1:  # as in dimod, a sequence is labelled by position
+    if not isinstance(singles, Mapping) and np.ndim(singles) == 1:  # labelled by position, as in dimod
         found.update(range(len(singles)))
     return tuple(sorted_labels(found))
 
 
 def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_array:
     """A square matrix without explicit zeros. None stands for zeros, `size` of them a side if unlabelled."""
+    source = usual(source, name)
     if labels is not None:
         size = len(labels)
     if source is None:
@@ -61,6 +80,7 @@ def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_
 
 def vector(source: Any, name: str, labels: Labels, size: int) -> np.ndarray:
     """One number for each spin, from a scalar, a sequence or a dict. Missing labels get zero."""
+    source = usual(source, name)
     if source is None:
         return np.zeros(size, np.int64)
     if not isinstance(source, Mapping):
@@ -99,13 +119,16 @@ def symmetric_pairs(square: sparse.csr_array, source: Any, name: str, labels: La
     upper, lower = _upper(square), _upper(square.T)
     if _is_graph(source) and not source.is_directed():
         return upper + lower
-    if isinstance(source, Mapping):
-        upper, lower = (a + (b - b.multiply(a != 0)) for a, b in [(upper, lower), (lower, upper)])
+    if isinstance(source := usual(source, name), Mapping):
+        lone = {(b, a): weight for (a, b), weight in source.items() if (b, a) not in source}
+        square = square + matrix(lone, name, labels)
+        upper, lower = _upper(square), _upper(square.T)
     difference = upper - lower
     if not difference.nnz:
         return upper
     # The rounding in a computed matrix, such as a projection, is forgiven.
-    slack = 1e-13 * abs(square.data).max() if square.dtype.kind == "f" else 0
+    rounding = 1e-6 if getattr(source, "dtype", None) == np.float32 else 1e-13
+    slack = rounding * abs(square.data).max() if square.dtype.kind == "f" else 0
     excess = abs(difference).tocoo()
     worst = excess.data.argmax()
     if excess.data[worst] > slack:

@@ -68,9 +68,7 @@ class Pilot:
             gain = self._trial("glauber", order, sweeps) - self._trial("metropolis", order, sweeps)
             if self.control.stopped():
                 return "glauber"
-            self.findings[order] = (
-                "metropolis" if gain.mean() > gain.std() / math.sqrt(REPLICAS) else "glauber"
-            )
+            self.findings[order] = "metropolis" if gain.mean() > 0 else "glauber"
         return self.findings[order]
 
     def _trial(self, rule: str, order: str, sweeps: int) -> np.ndarray:

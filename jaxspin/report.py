@@ -43,16 +43,16 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
         lines["Problem"] += f", penalty {problem.penalty:.4g}"
     if problem.origin:
         lines["Read from"] = problem.origin
-    if result.stopped:
+    if result.stopped and not result.method:
         lines["Stopped early"] = (
             f"{result.stopped}: {result.replicas:,} of {settings['replicas']:,} replicas finished"
         )
     note = " (repaired: no replica was valid)" if result.repaired else ""
     lines[f"Best {problem.quantity}"] = f"{result.best}{note}" + (
-        "" if result.replicas else " (the best state so far)"
+        "" if result.replicas or result.method else " (the best state so far)"
     )
     if result.method:
-        lines["Found by"] = result.method
+        lines["Found by"] = f"{result.method} (ended by the {result.stopped})"
     for name, value in problem.baselines().items():
         lines[name] = f"{value}" + (
             " (better than annealing)" if value < result.best - problem.tolerance else ""
@@ -65,6 +65,8 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
             f"(may differ by {slack:.12g})"
             for weights, slack in zip(problem.weights.T, problem.slack, strict=True)
         )
+    if result.method:
+        lines["Below"] = "the longest round of plain annealing"
     lines["Failure rate"] = str(rate)
     if result.visited is not None:
         lines["Never visited"] = str(result.failure_rate(target, visited=True))
@@ -73,7 +75,7 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
     if result.valid.any():
         low, median, high = result.quantiles([0, 0.5, 1]).tolist()
         lines["Final values"] = f"mean {result.mean:.8g}, median {median}, from {low} to {high}"
-    if result.replicas:
+    if result.replicas and not math.isnan(rate.low):
         time, low, high = result.time_to_solution(target)
         name = "Time to best found" if rate.basis == "best-found" else "Time to solution"
         lines[name] = (

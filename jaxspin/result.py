@@ -1,8 +1,7 @@
 """What a run returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,9 +54,11 @@ class Result:
     schedule: Schedule | None  # as it ran; None if the run stopped before it was found
     loop: str
     timings: dict[str, float]  # seconds of wall time: "pilot", "setup" (with compilation), "run" and "total"
-    stopped: str | None  # "time limit" or "interrupt", if the run ended early
+    stopped: (
+        str | None
+    )  # "time limit" or "interrupt" if the run ended early; a search also "target" or "optimum"
     version: str = __version__
-    method: str | None = None  # how `best` was found, where that is not simply by these replicas
+    method: str | None = None  # by which `solve` found `best`
 
     @cached_property
     def best(self) -> Any:
@@ -151,16 +152,15 @@ class Result:
             raise ValueError("the best visited states were not kept: run with keep_best=True")
         basis: Basis
         if target is not None:
-            target, basis = (
-                int(target) if isinstance(target, Integral) else checks.real(target, "target"),
-                "given",
-            )
+            target, basis = checks.value(target, "target"), "given"
         elif self.settings.get("clamp") is None and (target := self.problem.optimum(self.best)) is not None:
             basis = "proven"
         else:
             target, basis = self.best, "best-found"
         missed = stats.misses(scored.values, target, self.problem.maximize, self.problem.tolerance)
-        return FailureRate.of(missed | ~scored.valid, target, basis)
+        rate = FailureRate.of(missed | ~scored.valid, target, basis)
+        # A search that stopped on success chose its own sample, so no binomial interval holds.
+        return replace(rate, low=np.nan, high=np.nan) if self.stopped in ("target", "optimum") else rate
 
     def time_to_solution(self, target: Any = None) -> Interval:
         """Seconds to reach the target of `failure_rate` with 99% certainty, at this run's pace."""

@@ -242,7 +242,7 @@ class Run:
             spins = descend(network, self._descent(network), spins)
         repaired = self._score(spins)
         if not repaired.valid.any():
-            raise ValueError("no valid solution was found with these spins clamped")
+            raise ValueError("no valid solution was found: clamp fewer spins, or allow more slack")
         return repaired
 
     def _trace(self, count: int) -> Trace:

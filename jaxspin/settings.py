@@ -41,7 +41,7 @@ class Settings:
     def checked(cls, problem: Problem, **given: Any) -> "Settings":
         """Fill in the defaults, and refuse what is wrong."""
         given = dict.fromkeys(cls.__annotations__) | {"rule": "auto", "order": "sequential"} | given
-        initial = _initial(problem, given["initial"])
+        initial = None if given["initial"] is None else problem.spins(given["initial"], "initial")
         rows = len(initial) if initial is not None and initial.ndim == 2 else None
         replicas = (
             given["replicas"] if given["replicas"] is not None else DEFAULT_REPLICAS if rows is None else rows
@@ -93,14 +93,6 @@ def chosen_seed(seed: int | None) -> int:
     return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", 0)
 
 
-def _initial(problem: Problem, initial: Any) -> np.ndarray | None:
-    if isinstance(initial, Mapping):
-        if len(initial) < problem.size:
-            raise ValueError(f"initial gives {len(initial)} of the {problem.size} spins")
-        initial = inputs.vector(initial, "initial", problem.labels, problem.size)
-    return None if initial is None else as_spins(initial, problem.size, "initial", problem.binary)
-
-
 def _clamp(problem: Problem, clamp: Any, has_initial: bool) -> Any:
     if clamp is None:
         return None
@@ -108,6 +100,7 @@ def _clamp(problem: Problem, clamp: Any, has_initial: bool) -> Any:
         raise TypeError(
             f"clamp must be a dict from spins to values, a list of spins or a mask, not {clamp!r}"
         )
+    clamp = inputs.usual(clamp, "clamp")
     chosen = list(clamp)
     if isinstance(clamp, Mapping):
         values = as_spins(list(clamp.values()), len(clamp), "clamp", problem.binary)

@@ -81,6 +81,8 @@ class FailureRate:
                 return math.inf
             return seconds_a_replica * math.log(1 - CERTAINTY) / math.log(max(rate, 1 - CERTAINTY))
 
+        if math.isnan(self.low):
+            return Interval(math.nan, math.nan, math.nan)
         return Interval(*map(seconds, proportion(self.failures, self.replicas)))
 
     def __str__(self) -> str:
@@ -90,6 +92,8 @@ class FailureRate:
             caution = f"a lower bound: the best found, {self.target}, is not proven optimal"
             return f"{'at least ' * (self.estimate < 1)}{_percent(self.estimate)} ({caution})"
         against = "the proven optimum" if self.basis == "proven" else "the given target"
+        if math.isnan(self.low):
+            return f"{self.failures:,} of {self.replicas:,} replicas missed {against}, {self.target}"
         interval = f"95% interval {_percent(self.low)} to {_percent(self.high)}"
         return f"{_percent(self.estimate)} ({interval}) against {against}, {self.target}"
 

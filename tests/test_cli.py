@@ -147,3 +147,13 @@ def test_progress_bar_and_ctrl_c_on_a_terminal():
         0,
         5,
     )
+
+
+@pytest.mark.parametrize(
+    ("more", "method"), [("", "annealing"), ("--sweeps 5", None), ("--replicas 9", None)]
+)
+def test_a_time_limit_alone_searches(run, more, method):
+    code, out, _ = run(f"maxcut ring.txt --time-limit 60 --json --out run.npz {more}")
+    facts = json.loads(out)
+    assert (code, facts["best"], facts["method"]) == (0, 6, method)
+    assert json.loads(run("report run.npz --json")[1]) == facts

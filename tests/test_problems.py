@@ -4,8 +4,10 @@ import itertools
 import math
 from fractions import Fraction
 
+import dimod
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import truth
 from hypothesis import given
@@ -228,3 +230,26 @@ def test_a_weighted_bisection_is_repaired():
 def test_wrong_vertex_weights_are_refused(given):
     with pytest.raises(ValueError, match=r"weights|slack"):
         js.Bisection([[0, 1], [1, 0]], **given)
+
+
+def test_pandas_objects_keep_their_labels():
+    assert js.anneal(js.Ising(pd.Series({1: 5, 0: -5}), {(0, 1): 1}), 8).solution == {0: 1, 1: -1}
+    qubo = js.Qubo(pd.DataFrame([[7, -1], [-2, 0]], index=["a", "b"], columns=["b", "a"]))
+    assert qubo.fingerprint == js.Qubo({("a", "a"): -1, ("a", "b"): 7, ("b", "b"): -2}).fingerprint
+    assert qubo.value(pd.Series({"b": 1, "a": 0})) == qubo.value({"b": 1, "a": 0}) == -2
+    assert qubo.value(pd.DataFrame({"b": [1], "a": [0]})) == -2
+    assert js.Partition(pd.Series([4, 5, 6])).labels is None
+    with pytest.raises(ValueError, match="to_numpy"):
+        js.Qubo(pd.DataFrame(np.eye(2), columns=["a", "b"]))
+
+
+def test_other_containers():
+    model = dimod.BQM({"a": 1}, {("a", "b"): 2}, 0, "SPIN")
+    assert js.Ising(model.linear, model.quadratic).labels == ("a", "b")
+    assert js.MaxCut(sparse.dok_array(np.array([[0, 3], [3, 0]]))).optimum() == 3
+    assert js.Network(np.array([[0, 0.3], [np.nextafter(np.float32(0.3), 1), 0]], np.float32)).size == 2
+    assert js.Partition([2**60 + 1, 2**60, 1.0]).value([1, -1, -1]) == 0
+    with pytest.raises(ValueError, match="masked"):
+        js.Qubo(np.ma.masked_equal(np.eye(2), 0))
+    with pytest.raises(ValueError, match="symmetric"):
+        js.MaxCut({(0, 1): 0, (1, 0): 5})

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import annealing
+from . import annealing, recall, saved, sweep, tsp
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-app.add_typer(annealing.commands)
+for module in annealing, tsp, recall, sweep, saved:
+    app.add_typer(module.commands)
 
 
 @app.callback(invoke_without_command=True)

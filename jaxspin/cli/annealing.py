@@ -19,6 +19,10 @@ _SCHEDULES = (
     "geometric:START,END, linear:START,END, stepwise:START,FACTOR,HOLD, constant:T, or a temperature for "
     "each sweep, separated by commas."
 )
+_TIME_LIMIT = (
+    "Seconds. Alone, it searches for the best answer in that time. With --sweeps, --replicas, --rule or the "
+    "like, it stops that anneal and keeps the finished replicas."
+)
 
 
 def _anneal(
@@ -27,8 +31,12 @@ def _anneal(
     replicas: Annotated[int | None, Option(help="Independent runs.", show_default="1024")] = None,
     sweeps: Annotated[int | None, Option(help="Updates for each spin.", show_default="1000")] = None,
     updates: Annotated[int | None, Option(help="Single-spin updates, in place of --sweeps.")] = None,
-    rule: Annotated[str, Option(help="auto, metropolis, glauber (boltzmann, gibbs) or hopfield.")] = "auto",
-    order: Annotated[str, Option(help="sequential, random or colored.")] = "sequential",
+    rule: Annotated[
+        str | None, Option(help="metropolis, glauber (boltzmann, gibbs) or hopfield.", show_default="auto")
+    ] = None,
+    order: Annotated[
+        str | None, Option(help="sequential, random or colored.", show_default="sequential")
+    ] = None,
     schedule: Annotated[str, Option(help=_SCHEDULES)] = "auto",
     target: Target = None,
     initial: Annotated[Path | None, Option(help="A file with one state, or one for each replica.")] = None,
@@ -42,9 +50,7 @@ def _anneal(
     seed: Annotated[int | None, Option(help="Drawn, and reported, if not given.")] = None,
     backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
     threads: Annotated[int | None, Option(help="Threads to use.", show_default="all cores")] = None,
-    time_limit: Annotated[
-        float | None, Option(help="Seconds, after which the finished replicas are kept.")
-    ] = None,
+    time_limit: Annotated[float | None, Option(help=_TIME_LIMIT)] = None,
     as_json: AsJson = False,
     plot: Plot = None,
     out: Annotated[Path | None, Option(help="Save the whole run, for jaxspin report and js.load.")] = None,
@@ -57,24 +63,24 @@ def _anneal(
         parsing.check_out_path(out, file, initial, plot)
     goal = None if target is None else parsing.number(target, "--target")
     temperatures, problem = parsing.schedule(schedule), build()
-    result = js.anneal(
-        problem,
-        replicas,
-        sweeps,
-        updates=updates,
-        rule=rule,
-        order=order,
-        schedule=temperatures,
-        initial=initial and parsing.states(initial, problem.size),
-        clamp=clamp and parsing.clamp(clamp, problem.size, problem.labels),
-        keep_best=keep_best,
-        trace=trace,
-        seed=seed,
-        backend=backend,
-        time_limit=time_limit,
-        threads=threads,
-        progress=True,
-    )
+    dynamics: dict[str, Any] = {
+        "replicas": replicas,
+        "sweeps": sweeps,
+        "updates": updates,
+        "rule": rule,
+        "order": order,
+        "schedule": temperatures,
+        "initial": initial and parsing.states(initial, problem.size),
+        "clamp": clamp and parsing.clamp(clamp, problem.size, problem.labels),
+        "keep_best": keep_best or None,
+        "trace": trace,
+    }
+    dynamics = {name: value for name, value in dynamics.items() if value is not None}
+    common: dict[str, Any] = {"seed": seed, "backend": backend, "threads": threads, "progress": True}
+    if time_limit is None or dynamics:
+        result = js.anneal(problem, time_limit=time_limit, **dynamics, **common)
+    else:
+        result = js.solve(problem, time_limit, target=goal, **common)
     try:
         if out:
             result.save(out)

@@ -55,7 +55,10 @@ def clamp(text: str, size: int, labels: tuple[Any, ...] | None = None) -> dict[A
         if not (spin in named if labels else spin.isdecimal() and 1 <= int(spin) <= size):
             spins = "the file's labels" if labels else f"spins from 1 to {size}"
             raise ValueError(f"--clamp takes SPIN=VALUE with {spins}, not {item!r}")
-        held[named[spin] if labels else int(spin) - 1] = number(value, "--clamp")
+        key = named[spin] if labels else int(spin) - 1
+        if key in held:
+            raise ValueError(f"--clamp names {spin!r} twice")
+        held[key] = number(value, "--clamp")
     return held
 
 
@@ -70,7 +73,8 @@ def check_figure_path(path: Path) -> None:
     """Refuse, before the run, a figure that could not be saved after it."""
     from matplotlib.backend_bases import FigureCanvasBase  # slow to import
 
-    checks.choice(path.suffix[1:], "figure format", sorted(FigureCanvasBase.get_supported_filetypes()))
+    formats = FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}  # which needs LaTeX
+    checks.choice(path.suffix[1:], "figure format", sorted(formats))
     if (
         path.is_dir()
         or not path.parent.is_dir()

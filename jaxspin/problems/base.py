@@ -1,11 +1,13 @@
 """What every problem has."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .. import inputs
 from ..inputs import Labels
 from ..native.bits import every_state
 from ..network import Network, as_spins, evaluate
@@ -56,9 +58,19 @@ class Problem:
         """How far real values may differ and still count as equal. Integers compare exactly."""
         return ROUNDING * self.network.magnitude
 
+    def spins(self, states: Any, name: str = "states") -> np.ndarray:
+        """One state, which may be a dict, or a row for each of many: checked, and as ±1."""
+        if getattr(states, "ndim", 1) == 1 and isinstance(states := inputs.usual(states, name), Mapping):
+            if len(states) < self.size:
+                raise ValueError(f"{name} gives {len(states)} of the {self.size} spins")
+            states = inputs.vector(states, name, self.labels, self.size)
+        elif self.labels and set(self.labels) == set(getattr(states, "columns", ())):
+            states = states[list(self.labels)]
+        return as_spins(states, self.size, name, self.binary)
+
     def value(self, states: Any) -> Any:
         """The value of one state, or of each row of many."""
-        return evaluate(self.values_of_bits, as_spins(states, self.size, "states", self.binary))
+        return evaluate(self.values_of_bits, self.spins(states))
 
     def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
         """The value in every lane of packed states."""

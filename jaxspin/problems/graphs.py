@@ -117,12 +117,12 @@ class Bisection(_Cut):
 
     @property
     def closing_network(self) -> Network:
-        return self._firm_network if self.automatic else self.network
+        return self.firm_network if self.automatic else self.network
 
     @cached_property
     def strict_network(self) -> Network:
         if not self.weighted:
-            return self._firm_network
+            return self.firm_network
         if self._tight or len(self.slack) > 1:  # this one leads to a split that is known to be even
             return Network(None, balance.even_split(self.weights))
         # A light vertex moves the balance little, and so needs a steeper penalty than one of mean weight.
@@ -130,7 +130,8 @@ class Bisection(_Cut):
         return self._with_penalty(max(self.penalty, self._degrees.max()) * 1e3 / max(lightest, 1e-6) ** 2)
 
     @cached_property
-    def _firm_network(self) -> Network:
+    def firm_network(self) -> Network:
+        """With a penalty at which, for equal vertex weights, every local minimum is balanced."""
         # The larger side holds a vertex of at most the median degree, and moving it gains at least 4λ.
         median = np.sort(self._degrees)[self.size // 2] if self.size else 0
         return self._with_penalty(max(self.penalty, median / 3) or self._mild_penalty())

@@ -1,6 +1,5 @@
 """Number partitioning, with exact optima and the Karmarkar-Karp baseline."""
 
-import heapq
 import math
 from collections.abc import Mapping
 from decimal import Decimal
@@ -10,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, inputs
+from .. import checks, differencing, inputs
 from ..network import Network
 from ..quadratic import Quadratic
 from .base import ROUNDING, Problem
 
 _BITSET_WORK = 2**32  # numbers times their total
 _MOST_PLACES = 22  # the largest power of ten that a float holds exactly
-_HALVES_LIMIT = 40  # numbers
 
 
 class Partition(Problem):
@@ -38,6 +36,7 @@ class Partition(Problem):
     mirrored = True
 
     def __init__(self, numbers: Any) -> None:
+        numbers = inputs.usual(numbers, "the numbers")
         labels = inputs.labels_of(None, "the numbers", numbers)
         numbers = (
             list(numbers) if isinstance(numbers, range | set) or hasattr(numbers, "__next__") else numbers
@@ -47,16 +46,16 @@ class Partition(Problem):
         self.numbers = inputs.vector(numbers, "the numbers", labels, len(numbers))
         total = checks.absolute_sum(self.numbers)
         checks.within_limit(total, "the numbers")
-        self._integers, self._unit, exact = _as_integers(self.numbers, total)
+        self.integers, self._unit, exact = _as_integers(self.numbers, total)
         given = [numbers[label] for label in labels or ()] if isinstance(numbers, Mapping) else numbers
         self.decimals = None  # the numbers as given, where floats cannot hold them
         if (scaled := _scaled_decimals(given)) and not (exact and scaled[1] == self._unit):
-            self._integers, self._unit, exact, self.decimals = *scaled, True, list(given)
+            self.integers, self._unit, exact, self.decimals = *scaled, True, list(given)
             self.numbers = self.numbers.astype(float)
-        self._sum = Quadratic.of(self._integers if exact else self.numbers, None, "spin", "the numbers")
+        self._sum = Quadratic.of(self.integers if exact else self.numbers, None, "spin", "the numbers")
         scale = float(self._unit if not total or 1e-100 < total < 1e100 else self._unit / Fraction(total))
         nothing = Quadratic.of(np.zeros(len(self.numbers), np.int64), None, "spin", "the numbers")
-        super().__init__(Network.from_terms(nothing, labels, self._integers[:, None], -2 * scale**2))
+        super().__init__(Network.from_terms(nothing, labels, self.integers[:, None], -2 * scale**2))
 
     @property
     def tolerance(self) -> float:
@@ -73,33 +72,30 @@ class Partition(Problem):
     @cached_property
     def karmarkar_karp(self) -> Any:
         """What remains after replacing the two largest numbers with their difference, over and over."""
-        heap = sorted((-np.abs(self._integers)).tolist())
-        while len(heap) > 1:
-            heapq.heappush(heap, heapq.heappop(heap) - heapq.heappop(heap))
-        return self._in_own_units(-heap[0] if heap else 0)
+        return self._difference(searched=1)
 
     def optimum(self, found: Any = None) -> Any:
-        divisor = int(np.gcd.reduce(self._integers)) or 1
-        parity = self._in_own_units(checks.absolute_sum(self._integers) // divisor % 2 * divisor)
+        divisor = int(np.gcd.reduce(self.integers)) or 1
+        parity = self._in_own_units(checks.absolute_sum(self.integers) // divisor % 2 * divisor)
         return parity if found == parity or self.karmarkar_karp == parity else self._least_difference
 
     @cached_property
     def _least_difference(self) -> Any:
-        divisor = int(np.gcd.reduce(self._integers))
-        sizes = np.abs(self._integers) // divisor
+        if self.size <= differencing.EXACT_LIMIT:
+            return self._difference(searched=self.size)
+        divisor = int(np.gcd.reduce(self.integers))
+        sizes = np.abs(self.integers) // divisor
         total = checks.absolute_sum(sizes)
-        if self.size <= _HALVES_LIMIT:
-            left, right = _subset_sums(sizes[::2]), _subset_sums(sizes[1::2])
-            partner = np.searchsorted(right, total // 2 - left[::-1], "right") - 1
-            nearest = int((left[::-1] + right[partner])[partner >= 0].max())
-        elif self.size * total <= _BITSET_WORK:
-            reachable = 1
-            for size in sorted(sizes.tolist()):
-                reachable |= reachable << size
-            nearest = (reachable & ((2 << total // 2) - 1)).bit_length() - 1
-        else:
+        if self.size * total > _BITSET_WORK:
             return None
+        reachable = 1  # bit k tells whether some subset sums to k
+        for size in sorted(sizes.tolist()):
+            reachable |= reachable << size
+        nearest = (reachable & ((2 << total // 2) - 1)).bit_length() - 1
         return self._in_own_units((total - 2 * nearest) * divisor)
+
+    def _difference(self, searched: int) -> Any:
+        return self._in_own_units(abs(int(self.integers @ differencing.split(self.integers, searched))))
 
     def _in_own_units(self, difference: int) -> Any:
         if self.decimals and self._unit != 1:
@@ -137,10 +133,3 @@ def _as_integers(numbers: np.ndarray, total: Any) -> tuple[np.ndarray, Fraction,
                 return integers.astype(np.int64), Fraction(1, 10**places), True
     exponent = math.frexp(total)[1] - 61
     return np.rint(np.ldexp(numbers, -exponent)).astype(np.int64), Fraction(2) ** exponent, False
-
-
-def _subset_sums(sizes: np.ndarray) -> np.ndarray:
-    sums = np.zeros(1, np.int64)
-    for size in sizes:
-        sums = np.concatenate([sums, sums + size])
-    return np.sort(sums)

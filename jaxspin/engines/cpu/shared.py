@@ -87,9 +87,10 @@ def fill_lanes(rows: np.ndarray, lanes: int) -> np.ndarray:
 def local_fields(network: FixedPoint, spins: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Each replica's fields without their low-rank part, written to the first rows of `out`."""
     rows = max(1, _BATCH_SPINS // network.size)
+    couplings = network.dense if len(spins) >= 16 and network.float_type else network.couplings
     for first in range(0, len(spins), rows):
         some = spins[first : first + rows]
-        out[first : first + len(some)] = (network.couplings @ some.T).T + network.bias
+        out[first : first + len(some)] = (couplings @ some.T).T + network.bias
     return out
 
 

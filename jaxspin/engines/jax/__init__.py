@@ -13,5 +13,4 @@ def loop_for(dynamics: Dynamics) -> Loop:
     network = dynamics.network
     if not dynamics.whole_sweeps or network.rank:
         return Plain(dynamics)
-    dense = network.degree > network.size / 8 and network.reach <= 2**53
-    return Blocks(dynamics) if dense else Levels(dynamics)
+    return Blocks(dynamics) if network.float_type else Levels(dynamics)

@@ -1,0 +1,52 @@
+"""Partitioning integers without annealing: Karmarkar and Karp's differencing, and exact search."""
+
+import heapq
+
+import numpy as np
+
+from .checks import absolute_sum
+
+EXACT_LIMIT = 40  # numbers that `split` searches in a fraction of a second
+
+
+def split(numbers: np.ndarray, searched: int = 1, random: np.random.Generator | None = None) -> np.ndarray:
+    """The ±1 sides of int64 numbers.
+
+    The two largest are put on opposite sides and replaced by their difference, until `searched` numbers
+    remain. Those are split exactly, so the result is never worse than differencing to the end. With
+    `random`, a few steps take the third largest for the second, which gives another split.
+    """
+    sizes = np.abs(numbers)
+    heap, opposed = sorted(zip((-sizes).tolist(), range(len(sizes)), strict=True)), []
+    detours = set() if random is None else set(random.integers(searched, len(sizes) + 1, 3).tolist())
+    while len(heap) > searched:
+        detour = len(heap) in detours and len(heap) > 2
+        (largest, leader), second = heapq.heappop(heap), heapq.heappop(heap)
+        if detour:
+            second = heapq.heapreplace(heap, second)
+        heapq.heappush(heap, (largest - second[0], leader))
+        opposed.append((leader, second[1]))
+    sides = np.ones(len(sizes), np.int8)
+    sides[[index for _, index in heap]] = _meet_in_the_middle(np.array([-size for size, _ in heap], np.int64))
+    for leader, follower in reversed(opposed):
+        sides[follower] = -sides[leader]
+    return np.where(numbers < 0, -sides, sides)
+
+
+def _meet_in_the_middle(sizes: np.ndarray) -> np.ndarray:
+    """The sides for which one sum comes closest to half the total from below."""
+    middle, half = len(sizes) // 2, absolute_sum(sizes) // 2
+    left, right = _subset_sums(sizes[:middle]), _subset_sums(sizes[middle:])
+    lefts, rights = np.sort(left[left <= half])[::-1], np.sort(right)
+    partners = rights[np.searchsorted(rights, half - lefts, "right") - 1]
+    best = (lefts + partners).argmax()
+    subset = int((left == lefts[best]).argmax()) | int((right == partners[best]).argmax()) << middle
+    return 1 - 2 * (subset >> np.arange(len(sizes)) & 1)
+
+
+def _subset_sums(sizes: np.ndarray) -> np.ndarray:
+    """Entry k sums the sizes that the bits of k choose."""
+    sums = np.zeros(1, np.int64)
+    for size in sizes:
+        sums = np.concatenate([sums, sums + size])
+    return sums

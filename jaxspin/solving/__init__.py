@@ -1,0 +1,68 @@
+"""`solve`: the best answer within a time limit, by whichever methods suit the problem."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..control import Control
+from ..engines import BACKENDS
+from ..network import Network
+from ..problems import Bisection, Partition, Problem, as_problem
+from ..progress import progress_bar
+from ..result import Result
+from ..settings import chosen_seed
+from . import plans
+from .search import Search
+
+
+def solve(
+    problem: Problem | Network,
+    time_limit: float = 10,
+    *,
+    target: Any = None,
+    seed: int | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Find the best answer that the time allows, choosing the replicas, the sweeps and the method.
+
+    The result's `best`, `solution` and `method` tell of the whole search. Its rows and statistics are those
+    of the longest round of plain annealing, whose replicas are independent.
+
+    Args:
+        problem: any problem, or a `Network`.
+        time_limit: seconds. The search ends sooner at `target`, or at an optimum that it can prove.
+        target: a value that is good enough.
+        seed, backend, threads, progress: as for `anneal`. The clock steers the search, so a seed does not
+            fix its result.
+
+    >>> import jaxspin as js
+    >>> js.solve(js.Partition([4, 5, 6, 7, 8])).best
+    0
+    """
+    control, seed = Control(threads, checks.real(time_limit, "time_limit", 0)), chosen_seed(seed)
+    problem, backend = as_problem(problem), checks.choice(backend, "backend", BACKENDS)
+    search = Search(
+        problem, control, None if target is None else checks.value(target, "target"), seed, backend
+    )
+    with control.hearing_ctrl_c(), progress_bar(lambda: control.elapsed() / (time_limit or 1), progress):
+        if isinstance(problem, Partition):
+            plans.partition(search, problem)
+        elif isinstance(problem, Bisection):
+            plans.bisection(search, problem)
+        else:
+            plans.general(search, problem)
+    if control.reason == "interrupt":
+        warnings.warn("interrupted: this is the best answer so far", stacklevel=2)
+    return replace(
+        search.last_round,
+        best_state=(search.state > 0).astype(np.int8) if problem.binary else search.state,
+        repaired=False,
+        method=search.method,
+        timings=search.last_round.timings | {"total": control.elapsed()},
+        stopped=control.reason or "time limit",
+    )

@@ -1,0 +1,152 @@
+"""Multilevel bisection: anneal a coarsened graph, then refine the cut on each finer one.
+
+A single flip cannot move a cut across a mesh, but a flip of a coarse vertex moves a whole patch.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..control import Control
+from ..driver import descend, excursion
+from ..engines import Dynamics
+from ..native.kernels import kernel
+from ..network import Network
+from ..pilot import Pilot
+from ..problems import Bisection
+from ..quadratic import Quadratic
+from ..schedule import Schedule
+from ..streams import replica_keys
+from .search import Search
+
+REPLICAS = 64
+COARSEST = 50, 500  # vertices; each cycle draws its own depth, and the two below
+HEAT = 0.1, 0.45  # where a refinement begins, as a share of a vertex's typical field
+MILDNESS = 0.25, 1.0  # of the problem's penalty
+MOST_SWEEPS = 200  # on each level
+
+
+class Level(NamedTuple):
+    """A graph whose vertices stand for groups of the problem's."""
+
+    edges: sparse.csr_array  # symmetric
+    sizes: np.ndarray  # a column for each kind of weight
+    sides: np.ndarray  # ±1; no group straddles this cut
+
+    @property
+    def typical_field(self) -> float:
+        weights = np.abs(self.edges.data).astype(float)
+        largest = weights.max(initial=0)
+        return largest * np.sqrt(((weights / largest) ** 2).sum() / len(self.sizes)) if largest else 1.0
+
+    def network(self, strengths: np.ndarray) -> Network:
+        cut = Quadratic(np.zeros(len(self.sizes), self.edges.dtype), sparse.triu(self.edges, 1, "csr"), "cut")
+        return Network.from_terms(cut, None, self.sizes, strengths)
+
+
+def bisect(search: Search, problem: Bisection, until: float) -> None:
+    """Cycles on every thread until this share of the time limit. Half of them start from the best cut."""
+    network, control = problem.network, search.control
+    edges, sizes = (network.terms.pairs + network.terms.pairs.T).tocsr(), network.factors
+    if control.stopped() or not (edges.nnz and len(network.strengths)):  # no edges, or no penalty
+        return
+    sweeps = int(np.clip(5e5 * control.time_limit / (network.size + edges.nnz / 20), 8, MOST_SWEEPS))
+
+    def work(seed: int) -> None:
+        random = np.random.default_rng(seed)
+        for cycle in itertools.count():
+            sides = search.state if cycle and random.random() < 0.5 else np.ones(network.size, np.int8)
+            spins = _cycle(Level(edges, sizes, sides), problem, sweeps, random, control)
+            search.offer(spins, "multilevel annealing")
+            if not search.time_left(until):
+                return
+
+    control.share(work, [search.new_seed() for _ in range(control.threads)])
+
+
+def _cycle(
+    finest: Level, problem: Bisection, sweeps: int, random: np.random.Generator, control: Control
+) -> np.ndarray:
+    """Down through a fresh hierarchy and up again."""
+    coarsest, heat, mildness = (np.exp(random.uniform(*np.log(span))) for span in (COARSEST, HEAT, MILDNESS))
+    firm, largest = problem.firm_network, 3 * finest.sizes.sum(axis=0) / coarsest
+
+    def run(network: Network, spins: np.ndarray, schedule: Schedule, sweeps: int) -> np.ndarray:
+        keys = replica_keys(int(random.integers(2**53)), 0, REPLICAS)
+        return excursion(network, spins, keys, schedule, sweeps, "metropolis", control)
+
+    def cooling(level: Level, share: float) -> Schedule:
+        return Schedule.linear(share * level.typical_field, share * level.typical_field / 8)
+
+    def penalty(level: Level) -> np.ndarray:
+        """As strengths of the factors. It shrinks with the weight of the edges that are left."""
+        return problem.network.strengths * (mildness * abs(level.edges).sum() / abs(finest.edges).sum())
+
+    levels, groupings = [finest], []
+    while len(levels[-1].sizes) > coarsest and not control.stopped():
+        coarse, groups = _coarsen(levels[-1], largest, random)
+        if len(coarse.sizes) > 0.93 * len(groups):
+            break
+        levels.append(coarse)
+        groupings.append(groups)
+
+    level = levels.pop()
+    network, spins = level.network(penalty(level)), np.tile(level.sides, (REPLICAS, 1))
+    schedule = Pilot(network, control, sweeps).schedule() if (spins > 0).all() else None
+    spins = run(network, spins, schedule or cooling(level, heat), 2 * sweeps)
+    while levels and not control.stopped():
+        level = levels.pop()
+        spins = run(level.network(penalty(level)), spins[:, groupings.pop()], cooling(level, heat), sweeps)
+
+    # Raise the penalty in steps, so that the cheapest vertices are the ones that restore the balance.
+    rising = 3 * penalty(finest)
+    while (-3 * rising < -firm.strengths).any() and not control.stopped():
+        spins, rising = run(finest.network(rising), spins, cooling(finest, 0.07), 8), 3 * rising
+    if control.stopped():
+        return np.empty((0, firm.size), np.int8)
+    return descend(firm, Dynamics.sequential(firm.fixed, "hopfield"), spins)
+
+
+def _coarsen(level: Level, largest: np.ndarray, random: np.random.Generator) -> tuple[Level, np.ndarray]:
+    """Merge vertices in pairs along heavy edges. Return the coarser graph, and each vertex's place in it."""
+    edges, count = level.edges, len(level.sizes)
+    fullness = (level.sizes / largest).max(axis=1)
+    groups, weights = np.full(count, -1), edges.data / level.typical_field
+    appeal = (
+        weights
+        * np.abs(weights)
+        * (random.uniform(1, 1.2, count) / np.maximum(fullness, 1e-9))[edges.indices]
+    )
+    rows = edges.indptr.astype(np.int64), edges.indices.astype(np.int64), appeal
+    merged = _match(*rows, fullness, level.sides, random.permutation(count), groups)
+    merge = sparse.csr_array((np.ones(count, np.int8), (groups, np.arange(count))), shape=(merged, count))
+    upper = sparse.triu(merge @ edges @ merge.T, 1, "csr")
+    sides = np.empty(merged, np.int8)
+    sides[groups] = level.sides
+    return Level((upper + upper.T).tocsr(), merge @ level.sizes, sides), groups
+
+
+@kernel
+def _match(
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    appeal: np.ndarray,
+    fullness: np.ndarray,
+    sides: np.ndarray,
+    order: np.ndarray,
+    groups: np.ndarray,
+) -> int:
+    count = 0
+    for vertex in order:
+        if groups[vertex] < 0:
+            partner, most = vertex, 0.0
+            for edge in range(starts[vertex], starts[vertex + 1]):
+                other = neighbours[edge]
+                fits = sides[other] == sides[vertex] and fullness[vertex] + fullness[other] <= 1
+                if groups[other] < 0 and fits and appeal[edge] > most:
+                    partner, most = other, appeal[edge]
+            groups[vertex] = groups[partner] = count
+            count += 1
+    return count

@@ -1,0 +1,85 @@
+"""How `solve` spends its time on each kind of problem. `until` is a share of the time limit."""
+
+import numpy as np
+
+from .. import differencing
+from ..driver import descend
+from ..engines import Dynamics
+from ..problems import Bisection, Partition, Problem
+from ..tempering import Tempering, ladder
+from . import multilevel
+from .reduction import Reduction
+from .search import Search
+
+TEMPERING_SWEEPS = 3000  # that the time must allow each rung, for tempering to get a try
+
+
+def partition(search: Search, problem: Partition) -> None:
+    """Differencing, with ever more of its last steps done by exact search. Annealing cannot match that."""
+    control, numbers = search.control, problem.integers
+    search.offer(differencing.split(numbers)[None], "Karmarkar-Karp")
+    search.begin()
+
+    def work(seed: int) -> None:
+        random, searched, seconds = np.random.default_rng(seed), 0, 0.0
+        while search.time_left(until=1) > seconds:
+            began, varied = control.elapsed(), random if searched == differencing.EXACT_LIMIT else None
+            searched = min(searched + 8, differencing.EXACT_LIMIT)
+            search.offer(differencing.split(numbers, searched, varied)[None], "differencing and exact search")
+            seconds = control.elapsed() - began
+            if searched >= len(numbers):
+                search.proven(search.value)
+
+    control.share(work, [search.new_seed() for _ in range(control.threads)])
+
+
+def bisection(search: Search, problem: Bisection) -> None:
+    """Meshes need the hierarchy, and random graphs long anneals. Each gets a try, and the winner the rest."""
+    search.begin()
+    multilevel.bisect(search, problem, until=0.3)
+    search.anneal(until=0.5)
+    if search.method == "annealing":
+        search.anneal(until=1)
+    else:
+        multilevel.bisect(search, problem, until=1)
+
+
+def general(search: Search, problem: Problem) -> None:
+    """Work on the network's core, if exact reduction leaves a markedly smaller one."""
+    search.begin()
+    fixed = problem.network.fixed
+    couplings = np.diff(fixed.couplings.indptr) + (fixed.bias != 0)
+    if fixed.rank or (couplings <= 2).sum() <= 0.05 * fixed.size:
+        return _anneal_or_temper(search)
+    reduction = Reduction(fixed, search.control)
+    core = search.within(
+        Problem(reduction.core),
+        lambda state, method: search.offer(reduction.expand(state)[None], f"{method}, after exact reduction"),
+    )
+    core.begin()
+    search.anneal(until=0.05)  # for the statistics
+    _anneal_or_temper(core)
+
+
+def _anneal_or_temper(search: Search) -> None:
+    """Annealing wins on large glasses, and tempering on small rugged problems, such as penalty QUBOs."""
+    search.anneal(until=0.02)
+    rungs = 1.5 * np.sqrt(search.problem.size)
+    if TEMPERING_SWEEPS * rungs * search.seconds_a_sweep < 0.2 * search.time_left(until=1):
+        search.anneal(until=0.3)
+        _temper(search, until=0.5)
+    search.anneal(until=1)
+
+
+def _temper(search: Search, until: float) -> None:
+    """Go on past `until` if tempering has found the best state."""
+    network, control, last = search.problem.network, search.control, search.last_round
+    if not search.time_left(until) or last.schedule is None or last.settings["schedule"] is not None:
+        return
+    temperatures = ladder(network, last.schedule.temperatures(101)[80], control)
+    chains = max(1, last.settings["replicas"] // control.threads)
+    tempering = Tempering(network, temperatures, chains, search.new_seed(), last.backend, control)
+    descent = Dynamics.sequential(network.fixed, "hopfield")
+    while search.time_left(1 if search.method == "parallel tempering" else until):
+        tempering.advance(20)
+        search.offer(descend(network, descent, tempering.spins[0]), "parallel tempering")

@@ -1,0 +1,144 @@
+"""`solve` and its methods. Generous time limits and targets keep these independent of the machine's speed."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+import truth
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import block_diag
+
+import jaxspin as js
+from jaxspin import differencing
+from jaxspin.control import Control
+from jaxspin.solving import clusters, multilevel, plans
+from jaxspin.solving.reduction import Reduction
+from jaxspin.solving.search import Search
+
+
+def begun(problem, target):
+    search = Search(problem, Control(2, 120), target, 1, "numba")
+    search.begin()
+    return search
+
+
+@given(st.integers(1, 10), st.integers(0, 1000), st.sampled_from([0.1, 0.3, 0.5]), st.booleans())
+def test_reduction_keeps_the_optimum(size, seed, density, biased):
+    weights, bias = truth.random_network(size, seed, "whole", density)
+    network = js.Network(weights, bias * biased)
+    reduction = Reduction(network.fixed, Control(1))
+    states = truth.all_states(reduction.core.size)
+    best = reduction.expand(states[reduction.core.energy(states).argmin()])
+    assert network.energy(best) == truth.energies(weights, bias * biased, truth.all_states(size)).min()
+
+
+def test_a_tree_with_long_chains_is_solved_exactly():
+    result = js.solve(js.MaxCut(nx.random_labeled_tree(5000, seed=1)), 120)
+    assert (result.best, result.stopped) == (4999, "optimum")
+    assert result.states.shape[1] == 5000
+
+
+@given(st.integers(0, 1000))
+def test_cluster_moves_take_the_better_state_of_each_component(seed):
+    parts = [truth.random_network(4, seed + k, "whole", 1) for k in range(5)]
+    weights, bias = block_diag(*(w for w, _ in parts)), np.concatenate([b for _, b in parts])
+    state, donor = np.random.default_rng(seed).choice(np.array([-1, 1], np.int8), (2, 20))
+    both = np.array([state, donor]).reshape(2, 5, 4)
+    bound = sum(truth.energies(w, b, both[:, k]).min() for k, (w, b) in enumerate(parts))
+    network = js.Network(weights, bias)
+    assert network.energy(clusters.improve(network.fixed, state, donor[None])) <= bound
+
+
+@given(st.lists(st.integers(-(2**58), 2**58), max_size=10), st.integers(1, 10))
+def test_differencing_with_exact_search(numbers, searched):
+    def difference(sides):
+        return abs(sum(number * int(side) for number, side in zip(numbers, sides, strict=True)))
+
+    rest = sorted(map(abs, numbers))
+    while len(rest) > 1:
+        rest = sorted([*rest[:-2], rest[-1] - rest[-2]])
+    array = np.array(numbers, np.int64)
+    assert (
+        difference(differencing.split(array, searched)) <= difference(differencing.split(array)) == sum(rest)
+    )
+    assert difference(differencing.split(array, 10)) == min(
+        map(difference, itertools.product([1, -1], repeat=len(numbers)))
+    )
+
+
+@pytest.mark.parametrize("time_limit", [0, 0.5])
+def test_partitioning_is_never_worse_than_karmarkar_karp(time_limit):
+    problem = js.Partition(np.random.default_rng(1).integers(1, 2**55, 70))
+    result = js.solve(problem, time_limit)
+    assert result.best <= problem.karmarkar_karp
+    assert (result.method == "Karmarkar-Karp") == (result.best == problem.karmarkar_karp)
+    assert result.method in result.report()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_multilevel_annealing_cuts_a_long_mesh_straight_across(weighted):
+    weights = np.tile([1, 3], 1800) if weighted else None
+    problem = js.Bisection(nx.grid_2d_graph(300, 12), weights=weights, slack=0)
+    search = begun(problem, 12)
+    multilevel.bisect(search, problem, until=1)
+    assert (search.value, search.method, search.state @ problem.weights) == (12, "multilevel annealing", 0)
+
+
+def test_tempering_solves_a_knapsack_that_annealing_does_not():
+    values, sizes = np.random.default_rng(2).integers(1, 30, (2, 20))
+    most = np.zeros(128, int)  # by dynamic programming over the capacity
+    for value, size in zip(values, sizes, strict=True):
+        most[size:] = np.maximum(most[size:], most[:-size] + value)
+    sizes = np.concatenate([sizes, 2 ** np.arange(7)])
+    qubo = 30 * (np.outer(sizes, sizes) - np.diag(2 * 127 * sizes)) - np.diag(np.pad(values, (0, 7)))
+    search = begun(js.Qubo(qubo), -most[-1] - 30 * 127**2)
+    plans._temper(search, until=1)
+    assert (search.control.reason, search.method) == ("target", "parallel tempering")
+
+
+@pytest.mark.parametrize(
+    ("problem", "optimum"),
+    [
+        (js.Qubo({("a", "b"): 3, ("a", "a"): 1, ("b", "b"): -1}, maximize=True), 3),
+        (js.Ising({}, {}), 0),
+        (js.Partition([]), 0),
+        (js.Partition([0.1, 0.2, 0.7]), 0.4),
+        (js.Bisection(nx.barbell_graph(5, 0)), 1),
+        (js.Network(factors=np.ones(5)), -12.5),
+    ],
+)
+def test_small_problems_end_at_a_proven_optimum(backend, problem, optimum):
+    result = js.solve(problem, 120, backend=backend)
+    assert (result.best, result.stopped) == (optimum, "optimum")
+    assert result.to_dict()["method"] == result.method
+
+
+def test_a_search_that_stops_at_its_target_reports_no_interval():
+    result = js.solve(js.MaxCut(nx.grid_2d_graph(20, 20, periodic=True)), 120, target=800)
+    facts = result.to_dict(800)
+    assert (result.best, result.stopped) == (800, "target")
+    assert (
+        facts["failure_rate"]["low"]
+        is facts["failure_rate"]["high"]
+        is facts["time_to_solution"]["estimate"]
+        is None
+    )
+    assert "interval" not in result.report(800)
+
+
+@pytest.mark.parametrize("kind", [js.MaxCut, js.Bisection])
+@pytest.mark.parametrize("time_limit", [0, 0.5])
+def test_the_time_limit_ends_a_search_with_a_valid_answer(kind, time_limit):
+    graph = nx.gnm_random_graph(301, 700, seed=1)
+    result = js.solve(kind(graph), time_limit)
+    assert result.stopped == "time limit"
+    assert result.best == nx.cut_size(graph, [node for node, side in result.solution.items() if side > 0])
+    assert kind is js.MaxCut or abs(sum(result.solution.values())) == 1
+
+
+@pytest.mark.parametrize("settings", [{"time_limit": -1}, {"time_limit": None}, {"target": float("nan")}])
+def test_bad_settings_are_refused(settings):
+    with pytest.raises((ValueError, TypeError), match=r"time_limit|target"):
+        js.solve(js.Ising([1]), **settings)
