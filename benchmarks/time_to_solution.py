@@ -209,8 +209,7 @@ def hardware(data: Path) -> None:
         own = best_length(ours(problem, clock=2), goal, 1.5)
         ratios.append(1e3 * own.seconds / PUBLISHED_MS[name])
         row(name, own.length, own, latency(problem, own), PUBLISHED_MS[name])
-    print(f"
-Geometric mean of jaxspin / published: {statistics.geometric_mean(ratios):.2f} (target 0.5)")
+    print(f"\nGeometric mean of jaxspin / published: {statistics.geometric_mean(ratios):.2f} (target 0.5)")
 
 
 SECTIONS = {section.__name__: section for section in (g_set, other_families, hardware)}

@@ -52,6 +52,8 @@ class FixedPoint:
             return cls(nothing, np.zeros(len(bias), np.int64), factors, strengths / scale, scale)
         if bias.dtype.kind == "i":
             scale = int(np.gcd.reduce(sizes))
+            if len(strengths):  # only a power of two divides them without rounding
+                scale &= -scale
             couplings.data //= scale
             return cls(couplings, bias // scale, factors, strengths / scale * divisor, scale / divisor)
         # Integers among the reals must not be rounded, or 1 + 2 would no longer cancel 3.

@@ -60,7 +60,6 @@ class Weights:
         size, everywhere = spins.shape[1], held.all(axis=0)
         network = self._low_rank if self._low_rank_is_faster(spins, settings) else self._full
         schedule = _scaled(settings.schedule, self.divisor * (4 if self.binary else 1))
-        spins = np.pad(spins, [(0, 0), (0, network.size - size)], constant_values=1)
         if len(pinned := np.flatnonzero(held.any(axis=0) & ~everywhere)):
             network = _with_pins(network, pinned, _hottest(schedule, settings, int((~everywhere).sum())))
             values = spins[:, pinned]
@@ -99,10 +98,6 @@ class Weights:
         """With v = (1 + s) / 2, 0/1 units are spins that have the bias A 1 and a quarter of the energy."""
         ones = np.ones(len(self.dense if factors is None else factors), np.int64)
         bias = self.times(ones[None])[0] if self.binary else 0 * ones
-        if self.binary and factors is not None:
-            # The engines divide by the biases' common divisor, and would round the factors' strength.
-            # A spare spin, which is clamped, makes that divisor 1.
-            bias, factors = np.append(bias, 1), np.pad(factors, [(0, 1), (0, 0)])
         return Network.from_terms(Quadratic.of(-bias, pairs, "spin", "the weights"), None, factors)
 
 

@@ -23,7 +23,7 @@ class Blocks(SweepLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network, sites = dynamics.network, dynamics.sites
-        self.dtype = np.float32 if network.reach <= 2**24 else np.float64
+        self.dtype = network.float_type or np.float64
         self.order, self.rows = np.concatenate([sites, dynamics.clamped]), network.size + BLOCK
         spare = -len(sites) % BLOCK
         matrix = np.pad(network.couplings[sites].toarray()[:, self.order], [(0, spare), (0, BLOCK)])
