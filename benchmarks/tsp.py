@@ -50,6 +50,11 @@ def sweep(_):
     row(*timed(js.sweep, js.Tsp(), grid, steps=1000, seed=1)[1:])
 
 
+def clustered(size, count):
+    rng = np.random.default_rng(count)
+    return js.Tsp(rng.random((count, 2))[rng.integers(count, size=size)] + rng.normal(0, 0.015, (size, 2)))
+
+
 def quality(data, names=QUALITY):
     heading(
         "Annealed, 256 replicas",
@@ -68,8 +73,11 @@ def quality(data, names=QUALITY):
     for name in names.split():
         entry = known.get(f"{name}.tsp") or known[f"{name}.atsp"]
         cases.append((name, js.read_cities(data / entry["path"]), int(entry["best_known"])))
+    if names == QUALITY:
+        cases += [(f"105 in {count} clusters", clustered(105, count), None) for count in (3, 8)]
     for name, tsp, optimum in cases:
         result, cpu, wall = timed(js.hopfield_tank, tsp, seed=1, polish=True)
+        optimum = optimum or result.polished.best
         lengths = result.best, np.median(result.values), result.polished.best
         best, median, polished = (f"{abs(length / optimum - 1):.1%}" for length in lengths)
         optimal = 1 - result.failure_rate(optimum).estimate

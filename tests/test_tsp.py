@@ -78,12 +78,11 @@ def test_annealed_gradient_is_that_of_its_formula_on_asymmetric_distances():
     d, v = tables.even + tables.odd, np.random.default_rng(1).random((6, 6, 1), np.float32)
     network = annealed.Softassign(tables, None, None, None)
 
-    def literal(v):
-        return (
-            v * jax.numpy.einsum("xy,yir->xir", d, jax.numpy.roll(v, -1, 1) + 0.35 * v) + 0.1 * v * (1 - v)
-        ).sum()
+    def literal(v):  # at the end of a run, where c = 2 and γ = 0.3 + 0.14 n
+        pairs = v * jax.numpy.einsum("xy,yir->xir", d, jax.numpy.roll(v, -1, 1) + v)
+        return (pairs + 1.14 / 2 * v * (1 - v)).sum()
 
-    ours = jax.value_and_grad(lambda v: network.energy(v, 0.7, 0.2)[0])(v)
+    ours = jax.value_and_grad(lambda v: network.energy(v)[0])(v)
     for found, expected in zip(ours, jax.value_and_grad(literal)(v), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
 

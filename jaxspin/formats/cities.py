@@ -113,7 +113,7 @@ class _Table:
         """The column under each known heading. A unit in brackets is ignored."""
         headings = [re.sub(r"\s*[(\[].*", "", cell).lower() for cell in self.header]
         headings = [""] * (self.width == len(headings) + 1) + headings  # R leaves the row names unheaded
-        found = {}
+        found: dict[str, int] = {}
         for name, pattern in _COLUMNS.items():
             for column, heading in enumerate(headings):
                 if heading and re.fullmatch(pattern, heading):

@@ -87,7 +87,7 @@ def transformation(optimizer: Any) -> optax.GradientTransformation:
     return OPTIMIZERS[optimizer] if isinstance(optimizer, str) else optimizer
 
 
-def noise(keys: Any, shape: tuple[int, ...], draw: int = 0) -> jax.Array:
+def noise(keys: Any, shape: tuple[int, ...], draw: Any = 0) -> jax.Array:
     """Uniform numbers within ±1 of shape (*shape, replicas), from each replica's own stream."""
     neurons = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(*shape, 1)
     return 2 * streams.uniform(streams.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1

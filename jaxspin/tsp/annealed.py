@@ -1,10 +1,13 @@
 """A continuous network that needs no tuning: softassign, with a rising gain and a rising penalty.
 
     du/dt = -u - ∂E/∂V        V[x,i] = exp((u[x,i] + λ[x] + μ[i]) / T)
-    E = Σ d[x,y] V[x,i] (V[y,i+1] + c/2 V[y,i]) + γ/2 Σ V (1 - V) + T Σ ξ V
+    E = Σ d[x,y] V[x,i] (Σ_j K[i,j] V[y,j] + c V[y,i]) / 2 + γ/2 Σ V (1 - V) + T Σ ξ V
 
 The multipliers λ and μ hold each row and column of V at a sum of 1. On a tour the terms in c and γ vanish.
 The one in c charges for sharing a position by distance, so that it suits dense and sparse regions alike.
+K ends as the two neighbours of a position, which makes E the length. It starts wide, so that the outline of
+the tour forms before its detail: otherwise clusters are visited several times. The noise ξ is drawn
+afresh now and then, and fades.
 """
 
 from typing import Any, NamedTuple
@@ -28,15 +31,14 @@ OPTIONS = ("steps",)
 _COLDEST = 0.07
 _FARTHEST = 1e4  # longer distances are cut, since float32 would lose the short ones beside them
 _DETOUR = 4.0  # the most by which an edge counts as longer than a route through other cities
-_CROWDING = (
-    -0.5,
-    2.0,
-)  # c at the start and at the end. Below 1 cities slide past each other; above, they stick
-_HARDENING = 0.3  # γ, until it rises at the very end to part cities that coincide
+_CROWDING = (-0.5, 2.0)  # c, first and last. Below 1 cities slide past each other, and above it they stick
+_REACH = 0.1  # the first width of K, as a share of the positions
+_HARDENING = 0.3  # γ, until it rises late in the run to break ties and part cities that coincide
+_NOISE = (1.5, 8.0)  # the range of the replicas' first amplitudes of ξ
+_NOISE_STEPS = 30  # for which each draw of ξ holds
 _STEP = 0.4
-_MOST_CHANGE = 0.5  # of u in a step, over T: the multipliers cannot follow more
-_NOISE = (0.02, 1.5)  # the range of the replicas' amplitudes of ξ
-_LOWEST_START = 0.3  # of the critical temperature
+_MOST_CHANGE = 0.4  # of u in a step, over T: the multipliers cannot follow more
+_MOMENTUM = (0.7, 0.95)  # of μ, first and last. Without it a surplus city spreads too slowly to find a gap
 _EXPONENT = 30.0  # bounds ln V, so that no sum is 0 or infinite
 
 
@@ -46,7 +48,7 @@ def checked(tsp: Tsp, given: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"noise must be at most 1000, not {noise:g}")
     return {
         "noise": noise,
-        "steps": checks.whole(given.get("steps", min(max(2000, 25 * tsp.size), 10_000)), "steps", 1),
+        "steps": checks.whole(given.get("steps", min(max(2000, 15 * tsp.size), 10_000)), "steps", 1),
     }
 
 
@@ -81,17 +83,21 @@ def centred(matrix: np.ndarray) -> np.ndarray:
 
 
 class Softassign(NamedTuple):
-    """The network of one batch. A state's memory is (λ, μ)."""
+    """The network of one batch. A state's memory is λ, μ and the last change of μ."""
 
     tables: Tables
-    hottest: jax.Array  # each replica's first temperature
-    disorder: jax.Array  # ξ, which makes the replicas differ and fades with T
+    keys: jax.Array  # of the replicas' random streams
+    amplitude: jax.Array  # of each replica's ξ
     steps: jax.Array
 
-    def energy(self, v: jax.Array, crowding: Any = _CROWDING[1], hardening: Any = _HARDENING) -> jax.Array:
-        """E without ξ, for each replica. By default with the last c and the lasting γ."""
+    def energy(self, v: jax.Array, done: Any = 1.0) -> jax.Array:
+        """E without ξ, for each replica, once this share of the run is done."""
+        n = len(v)
+        crowding = _CROWDING[0] + (_CROWDING[1] - _CROWDING[0]) * done**1.5
+        hardening = _HARDENING + 2 * n * _COLDEST * done**12
         near = weighted(self.tables.even, v)
-        field = shifted(near, 1) + shifted(near, -1) + crowding * near
+        mixing = _neighbourhood(n, done) + crowding * jnp.eye(n, dtype=v.dtype)
+        field = jnp.einsum("ij,xjr->xir", mixing, near, precision="highest")
         if self.tables.odd is not None:
             lopsided = weighted(self.tables.odd, v)
             field += shifted(lopsided, 1) - shifted(lopsided, -1)
@@ -99,31 +105,37 @@ class Softassign(NamedTuple):
 
     def move(self, state: State, time: jax.Array) -> State:
         """One Euler step of u, then one correction of each set of multipliers."""
-        u, v, (rows, columns) = state
+        u, v, (rows, columns, drift) = state
         done = jnp.minimum((time + 1) / self.steps, 1).astype(jnp.float32)
-        temperature = self.hottest * (_COLDEST / self.hottest) ** done
-        crowding = _CROWDING[0] + (_CROWDING[1] - _CROWDING[0]) * done**1.5
-        hardening = _HARDENING + 2 * len(v) * _COLDEST * done**32
-
-        slope = jax.grad(lambda v: self.energy(v, crowding, hardening).sum())(v) + temperature * self.disorder
+        temperature = self.tables.critical * (_COLDEST / self.tables.critical) ** done
+        noise = circuit.noise(self.keys, v.shape[:2], 2 + time // _NOISE_STEPS)
+        slope = jax.grad(lambda v: self.energy(v, done).sum())(v)
+        slope += temperature * (1 - done) ** 2 * self.amplitude * noise
         most = _MOST_CHANGE * temperature
         u = u - jnp.clip(_STEP * (u + slope), -most, most)
         v = jnp.exp(jnp.clip((u + rows[:, None] + columns) * (1 / temperature), -_EXPONENT, _EXPONENT))
         by_city = v.sum(axis=1)
         v = v * (1 / by_city)[:, None]
         by_position = v.sum(axis=0)
-        multipliers = rows - temperature * jnp.log(by_city), columns - temperature * jnp.log(by_position)
+        momentum = _MOMENTUM[0] + (_MOMENTUM[1] - _MOMENTUM[0]) * done**2
+        drift = momentum * drift - temperature * jnp.log(by_position)
+        multipliers = rows - temperature * jnp.log(by_city), columns + drift, drift
         return State(u, v * (1 / by_position), multipliers)
+
+
+def _neighbourhood(n: int, done: Any) -> jax.Array:
+    """K: weights that fall off with the gap between two positions, and sum to 2."""
+    gaps = np.minimum(np.arange(n), n - np.arange(n))
+    width = 0.01 + _REACH * n * (1 - done) ** 6
+    weights = jnp.exp(-np.maximum(gaps - 1, 0) / width) * ((gaps > 0) | (n == 1))
+    return (2 * weights / weights.sum())[np.arange(n)[:, None] - np.arange(n)]
 
 
 @jax.jit
 def start(tables: Tables, lanes: dict[str, Any], keys: Any, steps: int) -> tuple[Softassign, State]:
-    """The network and its first state. Each replica draws how warm it starts and how much disorder it has."""
-    n = len(tables.even)
-    boldness, haste = (1 + circuit.noise(keys, (2,), draw=1)) / 2
-    hottest = tables.critical * _LOWEST_START ** (haste**2)
+    """The network, and a state near the uniform one. Each replica draws how noisy it is."""
+    n, boldness = len(tables.even), (1 + circuit.noise(keys, (), draw=1)) / 2
     amplitude = lanes["noise"] * _NOISE[0] * (_NOISE[1] / _NOISE[0]) ** boldness
-    network = Softassign(tables, hottest, amplitude * circuit.noise(keys, (n, n), draw=2), jnp.float32(steps))
     v = jax.nn.softmax(circuit.noise(keys, (n, n)), axis=0)
-    multipliers = jnp.zeros_like(v[0]), jnp.zeros_like(v[0])
-    return network, State(hottest * jnp.log(v), v, multipliers)
+    state = State(tables.critical * jnp.log(v), v, (jnp.zeros_like(v[0]),) * 3)
+    return Softassign(tables, keys, amplitude, jnp.float32(steps)), state

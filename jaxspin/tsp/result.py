@@ -143,7 +143,7 @@ class TourResult(Tours):
         return Failures(*counts, self.failure_rate(target).failures - sum(counts))  # type: ignore[call-arg]
 
     def history(self, replica: int | None = None, samples: int = 201) -> History:
-        """Run one replica again, by default the best, and sample it from first to last, most often early on."""
+        """Run one replica again, by default the best. Samples span the run, and are densest early on."""
         if replica is None:
             replica = int(self.values.argmin()) if self.replicas else 0
         if checks.whole(replica, "replica", 0) >= self.settings["replicas"]:

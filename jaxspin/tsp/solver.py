@@ -33,14 +33,14 @@ def hopfield_tank(
     Args:
         tsp: Hopfield and Tank's ten cities by default.
         replicas: 256 by default.
-        steps: 2,000 by default; for the annealed method 25 a city if that is more.
+        steps: 2,000 by default; for the annealed method 15 a city if that is more, up to 10,000.
         method: "annealed", which needs no tuning, or "classic", the network of 1985.
         repair: also turn invalid states into their nearest tours, kept apart in `result.repaired`.
         polish: also shorten each tour by 2-opt and Or-opt, kept apart in `result.polished`.
         seed, time_limit, threads, progress: as in `anneal`.
         parameters: for the classic method A, B, C, D, n_prime, u0, tau, step, and an optimizer, which is
             "euler", "momentum", "adam" or an optax transformation. For the annealed method, `noise`
-            scales the disorder that makes replicas differ.
+            scales the noise that makes replicas differ.
 
     >>> round(hopfield_tank(replicas=4, seed=1).best, 6)
     2.690671
