@@ -42,6 +42,7 @@ def read(tmp_path):
         (",3,5,4\n3,,4,5\n5,4,,3\n4,5,3,", NUMBERS),
         ("-,3,5,4\n3,-,4,5\n5,4,-,3\n4,5,3,-", NUMBERS),
         ("inf,3,5,4\n3,inf,4,5\n5,4,inf,3\n4,5,3,inf", NUMBERS),
+        (pd.DataFrame(BOX, NAMES, NAMES).iloc[:, ::-1].to_csv(), NAMES),
         (pd.DataFrame(BOX).to_csv(), (0, 1, 2, 3)),
         (pd.DataFrame(BOX).to_csv(index=False), (0, 1, 2, 3)),
         (pd.DataFrame(BOX, NAMES, NAMES).to_csv(), NAMES),
@@ -106,6 +107,10 @@ def test_an_asymmetric_matrix_keeps_its_directions(read):
     ("text", "message"),
     [
         ("", "empty"),
+        ("city,x,y\na,,0\nb,1,1\nc,2,2", "line 2: ''"),
+        ("a,0,1\nb,1,1\nTotal,1,2", "line 3: 'Total'"),
+        (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\nd,1,1,1", "no column for 'd'"),
+        (",a,b,c\na,0,1,2\nb,1,0,3", "no row for 'c'"),
         ("x,y", "expected coordinates"),
         ("x,y\n0,0\n1,nan\n2,2", "line 3: 'nan'"),
         ("nan,0\n1,1\n2,2", "line 1: 'nan'"),

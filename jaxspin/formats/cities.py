@@ -52,17 +52,26 @@ class _Table:
         if self._numbers_head_it():
             self.header, self.first = self.rows.pop(0), self.first + 1
         self.width = Counter(map(len, self.rows)).most_common(1)[0][0]
+        if self.width == len(self.header) + 1:  # R leaves the row names unheaded
+            self.header.insert(0, "")
+        for row, text in enumerate(sheet.rows[self.first :]):
+            if text.count('"') % 2:
+                raise self.error(row, "a quotation mark is left open: keep each city on one line")
+        if self.rows[-1][0].lower() in ("total", "sum", "mean", "average"):
+            raise self.error(len(self.rows) - 1, f"{self.rows[-1][0]!r} is no city: remove this row")
 
     def _holds_data(self, row: int) -> bool:
-        """Unlike a title, a header or a count of the cities, a row of data holds two numbers or more."""
-        cells = [cell for cell in self.sheet.cells(row) if cell]
-        numeric = [len(cell.split()) == 1 and meant_as_number(cell) for cell in cells]
+        """Unlike a title, a header or a count of the cities. A damaged row must not pass for those."""
+        cells, numeric = self.sheet.cells(row), self._numeric(row)
+        left = len(self.sheet.rows) - row - 1
         if len(cells) == 1:
-            left = len(self.sheet.rows) - row - 1
-            return numeric[0] and not (left and cells[0] in (str(left), str(left - 1)))
+            return any(numeric) and not (left and cells[0] in (str(left), str(left - 1)))
         if self.sheet.separator is None and len(cells) != self.sheet.width and not numeric[0]:
             return sum(numeric) >= 2 and numeric[-1]
-        return sum(numeric) >= 2 or (any(numeric) and len(cells) == self.sheet.width)
+        return sum(numeric) >= 2 or (any(numeric) and (not left or any(self._numeric(row + 1))))
+
+    def _numeric(self, row: int) -> list[bool]:
+        return [len(cell.split()) == 1 and meant_as_number(cell) for cell in self.sheet.cells(row)]
 
     def _numbers_head_it(self) -> bool:
         """Whether the first row numbers the columns, as pandas and spreadsheets do."""
@@ -80,18 +89,22 @@ class _Table:
 
     def parts(self) -> dict[str, Any]:
         """The keywords of `Tsp`."""
+        wordy = self._wordy_column()
+        names = self._column(wordy or 0)
+        if 2 * len(set(names) & set(self.header)) > len(names) > 3 * (wordy is None):
+            return self._labelled_matrix(names, wordy or 0)
         named = self._named_columns()
         for axes in ("latitude", "longitude"), ("x", "y", "z"), ("x", "y"):
             if all(axis in named for axis in axes):
                 columns = [named[axis] for axis in axes]
                 self._require_width(max(columns) + 1, max(len(self.header), self.width))
-                points, ids = self._numbers(columns), self._ids(named.get("id", self._wordy_column()))
+                points, ids = self._numbers(columns), self._ids(named.get("id", wordy))
                 return (_on_earth(points, self) if axes[0] == "latitude" else {"coordinates": points}) | ids
 
         if len(self.rows) > 3:
             self._clear_diagonal()
         self._require_width(self.width, self.width)
-        label = self._label_column()
+        label = self._numbering_column() if wordy is None else wordy
         columns = [k for k in range(self.width) if k != label and any(row[k] for row in self.rows)]
         table = self._numbers(columns)
         if is_matrix(table):
@@ -106,13 +119,31 @@ class _Table:
             )
         return {"coordinates": table} | self._ids(label)
 
+    def _labelled_matrix(self, names: list[str], label: int) -> dict[str, Any]:
+        """Rows and columns are matched by name, whatever their order."""
+        for index, name in enumerate(names):
+            if name not in self.header:
+                raise self.error(index, f"the matrix has no column for {name[:40]!r}")
+        in_order = self.header[1 : len(names) + 1] == names  # which lets a name recur
+        columns = [k if in_order else self.header.index(name) for k, name in enumerate(names, 1)]
+        for row, column in zip(self.rows, columns, strict=True):
+            if len(row) >= column:
+                row[column : column + 1] = ["0"]
+        self._require_width(max(columns) + 1, len(self.header))
+        for column in set(range(len(self.header))) - {label, *columns}:
+            if any(map(meant_as_number, self._column(column))):
+                raise self.error(-1, f"the matrix has no row for {self.header[column][:40]!r}")
+        return {"distances": self._numbers(columns), "ids": _as_ids(names)}
+
     def error(self, row: int, message: str) -> ValueError:
         return self.sheet.error(self.first + row, message)
+
+    def _column(self, column: int) -> list[str]:
+        return ["".join(row[column : column + 1]) for row in self.rows]
 
     def _named_columns(self) -> dict[str, int]:
         """The column under each known heading. A unit in brackets is ignored."""
         headings = [re.sub(r"\s*[(\[].*", "", cell).lower() for cell in self.header]
-        headings = [""] * (self.width == len(headings) + 1) + headings  # R leaves the row names unheaded
         found: dict[str, int] = {}
         for name, pattern in _COLUMNS.items():
             for column, heading in enumerate(headings):
@@ -134,15 +165,13 @@ class _Table:
     def _wordy_column(self) -> int | None:
         """The first or last column, if it holds mostly names."""
         for column in 0, self.width - 1:
-            cells = [row[column] for row in self.rows if column < len(row)]
+            cells = self._column(column)
             if 2 * sum(bool(cell) and not meant_as_number(cell) for cell in cells) > len(self.rows):
                 return column
         return None
 
-    def _label_column(self) -> int | None:
-        """The column of names, or the first if it numbers the rows."""
-        if (wordy := self._wordy_column()) is not None:
-            return wordy
+    def _numbering_column(self) -> int | None:
+        """The first column, if it numbers the rows."""
         firsts, count = [row[0] for row in self.rows], len(self.rows)
         if self.width < 3 or self._has_diagonal(0):
             return None
@@ -164,9 +193,9 @@ class _Table:
         return table
 
     def _ids(self, column: int | None) -> dict[str, Any]:
-        if column is None:
-            return {"ids": range(1, len(self.rows) + 1)}
-        return {"ids": _as_ids(["".join(row[column : column + 1]) for row in self.rows])}
+        """A city without a name is known by its row."""
+        names = [""] * len(self.rows) if column is None else self._column(column)
+        return {"ids": _as_ids([name or str(k) for k, name in enumerate(names, 1)])}
 
 
 def _counts(cells: list[str]) -> bool:

@@ -16,7 +16,6 @@ from .. import checks, streams
 SETTLED = 1e-6  # the most that a settled output moves in a step
 OPTIMIZERS = {"euler": optax.sgd(1.0), "momentum": optax.sgd(1.0, momentum=0.9), "adam": optax.adam(1.0)}
 _ALIASES = {"sgd": "euler"}
-LEG = 100  # steps in one compiled call
 
 
 class State(NamedTuple):
@@ -93,9 +92,14 @@ def noise(keys: Any, shape: tuple[int, ...], draw: Any = 0) -> jax.Array:
     return 2 * streams.uniform(streams.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
 
 
+def leg_length(state: State) -> int:
+    """The steps in one compiled call: few enough that Ctrl-C is heard soon."""
+    return min(max(2**25 // state.u.size, 2), 100)
+
+
 def advance(flow: Flow, state: State, first: int, last: int) -> State:
     """Make steps [first, last)."""
-    for begin in range(first, last, LEG):
+    for begin in range(first, last, leg_length(state)):
         state = jax.block_until_ready(_leg(flow, state, np.int32(begin), np.int32(last)))
     return state
 
@@ -107,7 +111,7 @@ def _leg(flow: Flow, state: State, first: jax.Array, last: jax.Array) -> State:
     def move(state: State, time: jax.Array) -> tuple[State, None]:
         return jax.lax.cond(time < last, flow.move, lambda state, _: state, state, time), None
 
-    return jax.lax.scan(move, state, first + jnp.arange(LEG, dtype=jnp.int32))[0]
+    return jax.lax.scan(move, state, first + jnp.arange(leg_length(state), dtype=jnp.int32))[0]
 
 
 @jax.jit

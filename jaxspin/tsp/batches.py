@@ -100,10 +100,11 @@ class Batches:
 
         def work(first: int) -> None:
             network, state = self.start(first)
-            for begin in range(0, self.steps, circuit.LEG):
+            leg = circuit.leg_length(state)
+            for begin in range(0, self.steps, leg):
                 if control.stopped():
                     return
-                last = min(begin + circuit.LEG, self.steps)
+                last = min(begin + leg, self.steps)
                 state = circuit.advance(network, state, begin, last)
                 control.progress += (last - begin) * self.width / (self.steps * max(self.count, self.width))
             v, (settled, diverged) = np.asarray(state.v), circuit.condition(network, state, self.steps)

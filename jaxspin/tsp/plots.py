@@ -68,13 +68,11 @@ def _saved(figure: Figure, path: Any) -> Figure:
 
 
 def _moments(history: History, count: int) -> np.ndarray:
-    """The first and last samples, and others spaced by how far the outputs moved rather than by time."""
-    moves = [
-        np.nan_to_num(np.abs(b - a).sum()) for a, b in zip(history.outputs, history.outputs[1:], strict=False)
-    ]
-    travelled = np.cumsum([0, *moves])
-    between = np.searchsorted(travelled, np.linspace(0, travelled[-1], count)[:-1])
-    return np.unique([*between, len(moves)])
+    """The first and last samples, and others spaced by how concentrated V has become rather than by time."""
+    concentration = [np.square(v).sum() / max(v.sum(dtype=float) ** 2, 1e-30) for v in history.outputs]
+    reached = np.sqrt(np.fmax.accumulate(concentration))
+    between = np.searchsorted(reached, np.linspace(reached[0], reached[-1], count)[:-1])
+    return np.unique([*between, len(reached) - 1])
 
 
 def _places(tsp: Tsp) -> np.ndarray:
