@@ -42,7 +42,7 @@ class Control:
 
     @contextmanager
     def hearing_ctrl_c(self) -> Iterator[None]:
-        """Let the first Ctrl-C stop the run in good order. A second raises KeyboardInterrupt as usual."""
+        """Let the first Ctrl-C stop the run in good order. Another, a second later, aborts it."""
         usual = signal.default_int_handler
         if (
             threading.current_thread() is not threading.main_thread()
@@ -51,9 +51,13 @@ class Control:
             yield
             return
 
+        heard: list[float] = []
+
         def interrupt(*_: object) -> None:
+            heard.append(self.elapsed())
+            if heard[-1] - heard[0] > 1:  # one Ctrl-C can arrive twice: from the terminal, and from a wrapper
+                raise KeyboardInterrupt
             self.reason = "interrupt"
-            signal.signal(signal.SIGINT, usual)
 
         signal.signal(signal.SIGINT, interrupt)
         try:

@@ -36,7 +36,7 @@ def split(numbers: np.ndarray, searched: int = 1, random: np.random.Generator | 
 def _meet_in_the_middle(sizes: np.ndarray) -> np.ndarray:
     """The sides for which one sum comes closest to half the total from below."""
     middle, half = len(sizes) // 2, absolute_sum(sizes) // 2
-    left, right = _subset_sums(sizes[:middle]), _subset_sums(sizes[middle:])
+    left, right = subset_sums(sizes[:middle]), subset_sums(sizes[middle:])
     lefts, rights = np.sort(left[left <= half])[::-1], np.sort(right)
     partners = rights[np.searchsorted(rights, half - lefts, "right") - 1]
     best = (lefts + partners).argmax()
@@ -44,9 +44,9 @@ def _meet_in_the_middle(sizes: np.ndarray) -> np.ndarray:
     return 1 - 2 * (subset >> np.arange(len(sizes)) & 1)
 
 
-def _subset_sums(sizes: np.ndarray) -> np.ndarray:
+def subset_sums(sizes: np.ndarray) -> np.ndarray:
     """Entry k sums the sizes that the bits of k choose."""
-    sums = np.zeros(1, np.int64)
+    sums = np.zeros(1, sizes.dtype)
     for size in sizes:
         sums = np.concatenate([sums, sums + size])
     return sums

@@ -65,8 +65,10 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
             f"(may differ by {slack:.12g})"
             for weights, slack in zip(problem.weights.T, problem.slack, strict=True)
         )
+    if result.method and not result.replicas:
+        return lines | {"Time": _seconds(result.timings["total"])}
     if result.method:
-        lines["Below"] = "the longest round of plain annealing"
+        lines["Plain annealing"] = "the lines below describe its longest round"
     lines["Failure rate"] = str(rate)
     if result.visited is not None:
         lines["Never visited"] = str(result.failure_rate(target, visited=True))

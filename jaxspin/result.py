@@ -88,7 +88,7 @@ class Result:
     @cached_property
     def energies(self) -> np.ndarray:
         """E of each row of `states`."""
-        return evaluate(self.problem.network.energy_of_bits, self.states)
+        return self._energies(self.states)
 
     @property
     def replicas(self) -> int:
@@ -133,7 +133,8 @@ class Result:
 
     def distinct(self, limit: int | None = None) -> list[Solution]:
         """The different valid final states, best first. Swapping the two sides of a cut makes no new one."""
-        states, values = self.states[self.valid], self.values[self.valid]
+        states, values, valid = self._answers
+        states, values = states[valid], values[valid]
         first, counts = stats.distinct_rows(states == (states[:, :1] if self.problem.mirrored else 1))
         ranking = np.lexsort((first, -counts, -values[first] if self.problem.maximize else values[first]))
         return [
@@ -193,8 +194,9 @@ class Result:
         """
         import pandas as pd  # slow to import
 
-        table = pd.DataFrame(self.states, columns=pd.Index(self._columns, dtype=object, tupleize_cols=False))
-        for name, column in ("value", self.values), ("energy", self.energies), ("valid", self.valid):
+        states, values, valid = self._answers
+        table = pd.DataFrame(states, columns=pd.Index(self._columns, dtype=object, tupleize_cols=False))
+        for name, column in ("value", values), ("energy", self._energies(states)), ("valid", valid):
             while name in table.columns:
                 name += "_"
             table[name] = column
@@ -204,14 +206,15 @@ class Result:
         """dimod's `SampleSet`, a row for each replica, with E as `energy`, and `value` and `is_feasible`."""
         from .dimod import dimod  # says how to install it
 
+        states, values, valid = self._answers
         return dimod.SampleSet.from_samples(
-            (self.states, self._columns),
+            (states, self._columns),
             "BINARY" if self.problem.binary else "SPIN",
-            self.energies.astype(float),
+            self._energies(states).astype(float),
             {"seed": self.seed},
             sort_labels=False,
-            value=self.values,
-            is_feasible=self.valid,
+            value=values,
+            is_feasible=valid,
         )
 
     def _repr_html_(self) -> str:
@@ -222,6 +225,17 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result: best {self.problem.quantity} {self.best} from {self.replicas:,} replicas>"
+
+    @property
+    def _answers(self) -> Scored:
+        """The rows to hand on. A search's answer may be no replica's, so it goes last."""
+        if self.method is None:
+            return self.final
+        found = self.best_state, self.best, True
+        return Scored(*(np.concatenate([rows, [row]]) for rows, row in zip(self.final, found, strict=True)))
+
+    def _energies(self, states: np.ndarray) -> np.ndarray:
+        return evaluate(self.problem.network.energy_of_bits, states)
 
     @property
     def _columns(self) -> list[Any]:

@@ -239,7 +239,8 @@ class Run:
         lowest = np.argsort(evaluate(self.problem.network.energy_of_bits, scored.states), kind="stable")[:64]
         network, spins = self.problem.strict_network, scored.states[lowest]
         if self.free.any():
-            spins = descend(network, self._descent(network), spins)
+            mended = self.problem.mended(spins[:8]) if self.free.all() else spins[:0]
+            spins = np.concatenate([mended, descend(network, self._descent(network), spins)])
         repaired = self._score(spins)
         if not repaired.valid.any():
             raise ValueError("no valid solution was found: clamp fewer spins, or allow more slack")

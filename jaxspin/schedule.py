@@ -1,5 +1,6 @@
 """Temperatures over the course of a run, in the units of the energy."""
 
+import bisect
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,16 +90,15 @@ class Course:
 
     def at(self, updates: np.ndarray) -> np.ndarray:
         """The temperature of each of these updates."""
-        phases, last = updates // self.hold, max(-(-self.updates // self.hold) - 1, 1)
         if self.schedule.kind == "stepwise":
             start, factor, _ = self.parameters
             with np.errstate(over="ignore"):
-                return start * np.minimum(factor**phases, np.finfo(float).max)
+                return start * np.minimum(factor ** (updates // self.hold), np.finfo(float).max)
         if self.schedule.kind == "geometric":
             start, end = self.parameters
-            return start ** (1 - phases / last) * end ** (phases / last)
+            return start ** (1 - self._share(updates)) * end ** self._share(updates)
         knots = self.parameters
-        return np.interp(phases * float(len(knots) - 1) / last, np.arange(len(knots)), knots)
+        return np.interp(self._share(updates, len(knots) - 1.0), np.arange(len(knots)), knots)
 
     def phases(self, start: int, stop: int, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The temperatures met by updates [start, stop), and for how many steps of `step` each holds."""
@@ -108,9 +108,18 @@ class Course:
 
     def first_colder(self, temperature: float) -> int:
         """The first update of the first sweep that goes below `temperature`, or the end of the run."""
-        span = 2**20 * self.hold
-        for start in range(0, self.updates, span):
-            colder = self.phases(start, min(start + span, self.updates), 1)[0] < temperature
-            if colder.any():
-                return (start + int(colder.argmax()) * self.hold) // self.sweep * self.sweep
-        return self.updates
+
+        def has_been_colder(update: int) -> bool:
+            met = self.at(np.array([0, update]))  # every other kind is monotonic
+            if self.schedule.kind == "through":
+                met = np.append(
+                    met, self.parameters[: int(self._share(update, len(self.parameters) - 1)) + 1]
+                )
+            return bool(met.min() < temperature)
+
+        first = bisect.bisect_left(range(self.updates), True, key=has_been_colder)
+        return first if first == self.updates else first // self.sweep * self.sweep
+
+    def _share(self, updates: Any, of: float = 1) -> Any:
+        """How far these updates' phases lie from the first towards the last."""
+        return updates // self.hold * of / max(-(-self.updates // self.hold) - 1, 1)

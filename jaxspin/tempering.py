@@ -3,6 +3,7 @@
 Replica c of every rung belongs to chain c. Chains never meet, so they are independent of each other.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,11 @@ def ladder(network: Network, coldest: float, control: Control) -> np.ndarray:
     cooling = Pilot(network, control, 200).schedule() or Schedule.constant(coldest)
     spins = random_spins(replica_keys(SEED, 0, REPLICAS), network.size)
     spins = hold(spins, Schedule.through(np.maximum(cooling.parameters, coldest)), 200)
+    # Replicas that are stuck in different wells overstate the deviation, and must not stall the climb.
+    least_step = max(
+        0.3 / math.sqrt(network.size),
+        (math.log(max(cooling.parameters)) - math.log(coldest)) / (2 * MOST_RUNGS),
+    )
     temperatures = [coldest]
     while not control.stopped():
         temperature = temperatures[-1]
@@ -46,8 +52,9 @@ def ladder(network: Network, coldest: float, control: Control) -> np.ndarray:
         if ((spins != before).mean(axis=0) * weights).sum() >= FORGETFUL * weights.sum():
             break
         energies = evaluate(network.energy_of_bits, spins).astype(float)
-        deviation = np.minimum(energies - energies.min(), 1e100 * temperature) / temperature
-        temperatures.append(temperature / max(1 - SPACING / max(deviation.std(), 1e-9), 0.5))
+        deviation = np.minimum(energies - energies.min(), 1e6 * temperature) / temperature
+        step = -math.log(max(1 - SPACING / max(deviation.std(), 1e-9), 0.5))
+        temperatures.append(temperature * math.exp(max(step, least_step)))
     kept = np.linspace(0, len(temperatures) - 1, min(len(temperatures), MOST_RUNGS)).round().astype(int)
     return np.array(temperatures)[kept]
 

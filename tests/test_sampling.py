@@ -74,3 +74,10 @@ def test_r_hat_tells_agreeing_chains_from_others():
     assert stats.split_r_hat(chains) < 1.01
     assert stats.split_r_hat(chains + np.arange(50)[:, None] % 2) > 1.1
     assert stats.split_r_hat(chains + np.linspace(0, 2, 400)) > 1.1
+
+
+@pytest.mark.filterwarnings("ignore:the chains have not mixed")
+def test_the_ladder_climbs_from_a_very_low_temperature():
+    samples = js.sample(js.Partition(np.random.default_rng(0).integers(1, 10**6, 20)), 1e-3, draws=4, seed=1)
+    assert len(samples.temperatures) <= 128
+    assert samples.temperatures[-1] > 1e11

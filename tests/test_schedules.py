@@ -126,3 +126,9 @@ def test_spins_that_need_no_annealing_do_not_take_the_sweeps(kind):
     np.testing.assert_allclose(
         result.schedule.temperatures(50)[5:40], automatic(js.Network(weights))[5:40], rtol=0.25
     )
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=9), st.integers(1, 9))
+def test_the_first_cold_sweep_is_found(temperatures, cold):
+    course = Course(js.Schedule.through(temperatures), 3 * len(temperatures), 3)
+    assert course.first_colder(cold) == 3 * [t < cold for t in [*temperatures, 0]].index(True)

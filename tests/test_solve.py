@@ -142,3 +142,24 @@ def test_the_time_limit_ends_a_search_with_a_valid_answer(kind, time_limit):
 def test_bad_settings_are_refused(settings):
     with pytest.raises((ValueError, TypeError), match=r"time_limit|target"):
         js.solve(js.Ising([1]), **settings)
+
+
+def test_unequal_weights_can_be_balanced_exactly_without_losing_the_cut():
+    weights = np.random.default_rng(0).integers(1, 10**4, 400) * 2
+    weights[0] += weights.sum() % 4
+    problem = js.Bisection(nx.grid_2d_graph(20, 20), weights=weights, slack=0)
+    for result, bound in (js.solve(problem, 120, target=32), 32), (js.anneal(problem, 64, seed=1), 45):
+        assert result.best <= bound  # a straight cut is 20, and a random one 380
+        assert result.best_state @ weights == 0
+
+
+def test_the_answer_is_among_the_rows_that_are_handed_on():
+    result = js.solve(js.Partition(np.random.default_rng(0).integers(1, 2**50, 200)), 0.2)
+    assert result.to_sampleset().first.value == result.to_pandas().value.min() == result.best
+    assert result.distinct(1)[0].value == result.best
+
+
+def test_even_no_time_gives_a_local_minimum():
+    weights, bias = truth.random_network(50, 1, "real")
+    state = js.solve(js.Network(weights, bias), 0).solution
+    assert (state * (weights @ state + bias) >= 0).all()

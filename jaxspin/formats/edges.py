@@ -38,6 +38,9 @@ def edge_list(sheet: Sheet, options: Options) -> Entries:
     entries = Entries(
         len(labels), ends[:, 0], ends[:, 1], weights, lambda k, text: sheet.error(start + k, text)
     )
+    numbering = start == 0 and sheet.rows[0].strip() in ("0,1", "0,1,2")  # pandas names columns so
+    if numbering and header is None and len(ends) > 1 and not np.isin(ends[0], ends[1:]).any():
+        raise sheet.error(0, "is this a header or an edge? Give --header or --no-header")
     entries.labels, entries.repeats = tuple(labels), "mirror"
     for row in range(start):
         shown = repr(sheet.rows[row].strip()[:40])
@@ -97,7 +100,9 @@ def _names_a_vertex(sheet: Sheet, row: int, labels: list[Any]) -> bool:
     if named_columns(cells) or not sheet.wordy(row):
         return False
     known = [as_labels([cell])[0] in labels for cell in filter(None, cells[:MOST_TITLES])]
-    return all(known) or (len(cells) <= 3 and any(known[: 1 + (len(cells) == sheet.width)]))
+    return all(known) or (
+        len(cells) <= 3 and any(known[: 1 + (len(cells) == sheet.width or bool(sheet.separator))])
+    )
 
 
 def _skip_titles(sheet: Sheet) -> int:

@@ -39,7 +39,7 @@ def _refuse_ambiguity(file: TextFile) -> None:
     width = len(file.rows[widest].split())
     only_commas = any(row.count(",") > 1 and not _COMMA_IN_NUMBER.fullmatch(row) for row in rows)
     for index, row in enumerate(rows):
-        cells = re.findall(r'"([^"]*)"', row) or re.split(r"[;\t ]+", row)
+        cells = re.findall(r'"([^"]*)"', row) or re.split(r",?[;\t ]+", row)
         a_list = len(cells) == 1 and '"' not in row and (len(rows) == 1 or only_commas)
         doubtful = next((cell for cell in cells if _COMMA_IN_NUMBER.fullmatch(cell) and not a_list), None)
         if doubtful or _SPACE_IN_NUMBER.search(row):

@@ -126,7 +126,7 @@ def _rows(contents: Contents) -> np.ndarray:
     text = _TRUTH.sub(lambda word: "1" if word[1].lower() == "true" else "0", _UNKNOWN.sub("nan", text))
     file = TextFile(contents, text.replace("[", " ").replace("]", " "))
     for title in file.titles:
-        if {"0", "1", "-1"} & set(re.split(r'[\s,;|"]+', title)):
+        if re.search(r"\b[01]\b|[01]{2}", title):
             warnings.warn(f"{file.name}: {title.strip()[:40]!r} was taken as a title", stacklevel=3)
     rows: list[np.ndarray] = []
     low_values: set[float] = set()

@@ -109,6 +109,10 @@ class Reading:
 
     def _declared(self) -> list[str]:
         """The format that the file names itself."""
+        if self.contents.suffix in (".graphml", ".gml", ".gexf", ".net", ".adjlist"):
+            raise ValueError(
+                f"{self.contents.name} is in a format that only networkx reads: pass its graph in Python"
+            )
         if found := [name for magic, name in _MAGIC.items() if self.contents.data.startswith(magic)]:
             return found
         if self._head.lstrip().lower().startswith("%%matrixmarket"):
@@ -158,14 +162,17 @@ class Reading:
         )
 
     def _matrix_or_list(self, fitting: dict[str, Entries]) -> None:
-        """Three rows of three: a graph's matrix has no diagonal, and a model in a CSV file is a matrix."""
+        """Three rows of three: a graph's matrix has no diagonal, and a model's is symmetric or a triangle."""
         square = fitting["matrix"]
         if named_columns(self.sheet.cells(0)) or (
             self.options.graph and (square.rows == square.columns).any()
         ):
             del fitting["matrix"]
         elif self.contents.suffix in (".csv", ".tsv"):
-            fitting.pop("coo", None)
+            cells = dict(zip(zip(square.rows, square.columns, strict=True), square.weights, strict=True))
+            symmetric = all(cells.get((j, i)) == weight for (i, j), weight in cells.items())
+            if symmetric or (square.rows <= square.columns).all() or (square.rows >= square.columns).all():
+                fitting.pop("coo", None)
 
     def _doubt_first_edge(self, fitting: dict[str, Entries]) -> None:
         """Among pairs of numbers, the first may be the counts of vertices and edges."""

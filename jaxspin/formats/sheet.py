@@ -15,6 +15,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_COMMENT = re.compile(r'^"#(?=[ "])', re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rf"#({SPREADSHEET_ERROR})")
 _ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}")  # as networkx writes them
+_DECIMAL_COMMA = re.compile(r'\s*([^\s,"]+\s+){2,}[-+]?\d+,\d+\s*')  # in the last of several columns
 _SAMPLE = 20  # rows from each end
 MOST_TITLES = 10  # rows
 
@@ -42,6 +43,8 @@ class Sheet:
             raise ValueError(f"{self.name} is empty")
         sample = [*self.rows[: -_SAMPLE - 1 : -1], *self.rows[1 : min(_SAMPLE, len(self.rows) - _SAMPLE)]]
         self.separator = Counter(map(_separator, sample)).most_common(1)[0][0]
+        if self.separator == "," and (doubtful := next(filter(_DECIMAL_COMMA.fullmatch, sample), None)):
+            raise self.error(self.rows.index(doubtful), "this comma could be a decimal mark: write a point")
         self.width = Counter(len(self.split(row)) for row in sample).most_common(1)[0][0]
 
     def cells(self, row: int) -> list[str]:

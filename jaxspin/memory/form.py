@@ -120,6 +120,8 @@ def pixels(image: Image.Image, name: str) -> np.ndarray:
     else:
         paper = Image.new("RGBA", image.size, "white")
         grey = np.asarray(Image.alpha_composite(paper, image.convert("RGBA")).convert("L"))
+    if image.mode == "L" and grey.max() == 1:  # a mask of 0 and 1
+        return grey == 1
     if len(between := np.argwhere((grey > _SMUDGE) & (grey < 255 - _SMUDGE))):
         y, x = between[0]
         raise ValueError(

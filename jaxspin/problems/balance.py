@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, inputs
+from .. import checks, differencing, inputs
 
+_FLIPPED_A_HALF = 14
 _NAME = "the vertex weights"
 _ENUMERATED = 16  # vertices
 
@@ -78,3 +79,24 @@ def _automatic_slack(weights: np.ndarray) -> list[Any]:
     if (middle <= share).all():
         return middle.tolist()
     return np.maximum(np.minimum(middle, share), np.abs(even_split(weights) @ weights)).tolist()
+
+
+def rebalanced(state: np.ndarray, weights: np.ndarray, costs: np.ndarray, slack: Any) -> np.ndarray:
+    """The state after the cheapest flips, among a few cheap vertices, that bring it within the slack.
+
+    Single flips cannot meet a slack far below the weights, but some subset of these usually does.
+    """
+    chosen = np.argsort(costs, kind="stable")[: 2 * _FLIPPED_A_HALF]
+    halves = chosen[::2], chosen[1::2]
+    (left, right), (left_cost, right_cost) = (
+        [differencing.subset_sums(values[half]) for half in halves] for values in (state * weights, costs)
+    )
+    ranking = np.lexsort((right_cost, right))
+    imbalance = state @ weights
+    least = -((slack - imbalance) // 2) if weights.dtype.kind == "i" else (imbalance - slack) / 2
+    partners = ranking[np.searchsorted(right[ranking], least - left).clip(max=len(right) - 1)]
+    fits = np.abs(imbalance - 2 * (left + right[partners])) <= slack
+    best, state = np.where(fits, left_cost + right_cost[partners], np.inf).argmin(), state.copy()
+    for half, subset in zip(halves, (best, partners[best]), strict=True):
+        state[half[subset >> np.arange(len(half)) & 1 == 1]] *= -1
+    return state

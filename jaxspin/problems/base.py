@@ -80,6 +80,10 @@ class Problem:
         """Whether the state in each lane meets the problem's constraints."""
         return np.ones(bits.shape[0] * bits.shape[2] * 64, bool)
 
+    def mended(self, spins: np.ndarray) -> np.ndarray:
+        """Rows of ±1 after small changes that may make them valid, where the problem knows of such."""
+        return spins
+
     def best_of(self, values: np.ndarray) -> int:
         """The index of the first best value."""
         return int(values.argmax() if self.maximize else values.argmin())

@@ -136,6 +136,18 @@ class Bisection(_Cut):
         median = np.sort(self._degrees)[self.size // 2] if self.size else 0
         return self._with_penalty(max(self.penalty, median / 3) or self._mild_penalty())
 
+    def mended(self, spins: np.ndarray) -> np.ndarray:
+        if not self.weighted or len(self.slack) > 1:
+            return spins
+        pairs = self._cut.pairs
+        costs = (spins * (spins @ (pairs + pairs.T))).astype(float)
+        return np.array(
+            [
+                balance.rebalanced(state, self.weights[:, 0], cost, self.slack[0])
+                for state, cost in zip(spins, costs, strict=True)
+            ]
+        )
+
     def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
         valid = super().valid_of_bits(bits)
         for imbalance, slack in zip(self._imbalances, self.slack, strict=True):

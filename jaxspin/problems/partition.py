@@ -70,9 +70,14 @@ class Partition(Problem):
         return {"Karmarkar-Karp": self.karmarkar_karp}
 
     @cached_property
+    def differenced(self) -> np.ndarray:
+        """The sides that Karmarkar and Karp's method gives."""
+        return differencing.split(self.integers)
+
+    @cached_property
     def karmarkar_karp(self) -> Any:
         """What remains after replacing the two largest numbers with their difference, over and over."""
-        return self._difference(searched=1)
+        return self._difference(self.differenced)
 
     def optimum(self, found: Any = None) -> Any:
         divisor = int(np.gcd.reduce(self.integers)) or 1
@@ -82,7 +87,7 @@ class Partition(Problem):
     @cached_property
     def _least_difference(self) -> Any:
         if self.size <= differencing.EXACT_LIMIT:
-            return self._difference(searched=self.size)
+            return self._difference(differencing.split(self.integers, self.size))
         divisor = int(np.gcd.reduce(self.integers))
         sizes = np.abs(self.integers) // divisor
         total = checks.absolute_sum(sizes)
@@ -94,8 +99,8 @@ class Partition(Problem):
         nearest = (reachable & ((2 << total // 2) - 1)).bit_length() - 1
         return self._in_own_units((total - 2 * nearest) * divisor)
 
-    def _difference(self, searched: int) -> Any:
-        return self._in_own_units(abs(int(self.integers @ differencing.split(self.integers, searched))))
+    def _difference(self, sides: np.ndarray) -> Any:
+        return self._in_own_units(abs(int(self.integers @ sides)))
 
     def _in_own_units(self, difference: int) -> Any:
         if self.decimals and self._unit != 1:

@@ -106,7 +106,8 @@ def _cycle(
         spins, rising = run(finest.network(rising), spins, cooling(finest, 0.07), 8), 3 * rising
     if control.stopped():
         return np.empty((0, firm.size), np.int8)
-    return descend(firm, Dynamics.sequential(firm.fixed, "hopfield"), spins)
+    spins = descend(firm, Dynamics.sequential(firm.fixed, "hopfield"), spins)
+    return np.concatenate([spins, problem.mended(spins[np.argsort(firm.energy(spins))[:4]])])
 
 
 def _coarsen(level: Level, largest: np.ndarray, random: np.random.Generator) -> tuple[Level, np.ndarray]:

@@ -17,11 +17,12 @@ TEMPERING_SWEEPS = 3000  # that the time must allow each rung, for tempering to 
 def partition(search: Search, problem: Partition) -> None:
     """Differencing, with ever more of its last steps done by exact search. Annealing cannot match that."""
     control, numbers = search.control, problem.integers
-    search.offer(differencing.split(numbers)[None], "Karmarkar-Karp")
+    search.offer(problem.differenced[None], "Karmarkar-Karp")
+    differencing_seconds = control.elapsed()
     search.begin()
 
     def work(seed: int) -> None:
-        random, searched, seconds = np.random.default_rng(seed), 0, 0.0
+        random, searched, seconds = np.random.default_rng(seed), 0, differencing_seconds
         while search.time_left(until=1) > seconds:
             began, varied = control.elapsed(), random if searched == differencing.EXACT_LIMIT else None
             searched = min(searched + 8, differencing.EXACT_LIMIT)
@@ -59,6 +60,15 @@ def general(search: Search, problem: Problem) -> None:
     core.begin()
     search.anneal(until=0.05)  # for the statistics
     _anneal_or_temper(core)
+
+
+def last_resort(search: Search) -> None:
+    """Where set-up took all the time, a descent costs little more and is far better than a random state."""
+    network = search.problem.closing_network
+    if network.size and search.method == "annealing":
+        search.offer(
+            descend(network, Dynamics.sequential(network.fixed, "hopfield"), search.state[None]), "descent"
+        )
 
 
 def _anneal_or_temper(search: Search) -> None:
