@@ -2,6 +2,7 @@
 
 import csv
 import os
+from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle BLAS threads spin, which would count against NumPy
 
@@ -55,26 +56,29 @@ def clustered(size, count):
     return js.Tsp(rng.random((count, 2))[rng.integers(count, size=size)] + rng.normal(0, 0.015, (size, 2)))
 
 
-def quality(data, names=QUALITY):
-    heading(
-        "Annealed, 256 replicas",
-        "Instance",
-        "Valid",
-        "Best",
-        "Median",
-        "Optimal",
-        "Polished",
-        "CPU s",
-        "Wall s",
-    )
+def published(data, names):
+    """(name, instance, optimum) for TSPLIB files."""
     with (data / "index.csv").open() as index:
-        known = {entry["path"].split("/")[1]: entry for entry in csv.DictReader(index)}
-    cases = [("the ten", js.Tsp(), js.Tsp().optimum())] * (names == QUALITY)
-    for name in names.split():
-        entry = known.get(f"{name}.tsp") or known[f"{name}.atsp"]
-        cases.append((name, js.read_cities(data / entry["path"]), int(entry["best_known"])))
-    if names == QUALITY:
-        cases += [(f"105 in {count} clusters", clustered(105, count), None) for count in (3, 8)]
+        known = {
+            Path(entry["path"]).stem: entry for entry in csv.DictReader(index) if "tsplib" in entry["format"]
+        }
+    return [
+        (name, js.read_cities(data / known[name]["path"]), int(known[name]["best_known"]))
+        for name in names.split()
+    ]
+
+
+def generated():
+    """These have no known optimum, so the best polished tour stands in."""
+    d = np.random.default_rng(1).integers(1, 100, (30, 30))
+    cases = {f"105 in {count} clusters": clustered(105, count) for count in (3, 8)}
+    cases |= {"30, random distances": js.Tsp(d + d.T), "the same, asymmetric": js.Tsp(d)}
+    return [(name, tsp, None) for name, tsp in cases.items()]
+
+
+def tours(cases):
+    columns = "Instance", "Valid", "Best", "Median", "Optimal", "Polished", "CPU s", "Wall s"
+    heading("Annealed, 256 replicas", *columns)
     for name, tsp, optimum in cases:
         result, cpu, wall = timed(js.hopfield_tank, tsp, seed=1, polish=True)
         optimum = optimum or result.polished.best
@@ -84,7 +88,13 @@ def quality(data, names=QUALITY):
         row(name, f"{result.valid_share:.1%}", best, median, f"{optimal:.0%}", polished, cpu, wall)
 
 
-SECTIONS = {"speed": speed, "sweep": sweep, "quality": quality, "large": lambda data: quality(data, LARGE)}
+SECTIONS = {
+    "speed": speed,
+    "sweep": sweep,
+    "quality": lambda data: tours([("the ten", js.Tsp(), js.Tsp().optimum()), *published(data, QUALITY)]),
+    "large": lambda data: tours(published(data, LARGE)),
+    "generated": lambda _: tours(generated()),
+}
 
 if __name__ == "__main__":
     options = arguments(__doc__, SECTIONS)

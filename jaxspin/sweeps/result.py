@@ -28,7 +28,7 @@ class Sweep:
 
     @property
     def stopped(self) -> str | None:
-        """Says "interrupt" if some points did not run."""
+        """Says "interrupt" if some points, or the fresh run, did not finish."""
         return "interrupt" if self.confirmed is None else None
 
     def failure_rate(self) -> FailureRate:

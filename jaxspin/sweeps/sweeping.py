@@ -4,6 +4,7 @@ import hashlib
 import math
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -116,7 +117,8 @@ def sweep(
     winner = _winner(table, by, subject.maximize)
     best_point = design.point(winner, seed)
     if len(table) == design.size:
-        (confirmed,) = run({design.size: best_point})
+        with suppress(KeyboardInterrupt):  # the table is worth returning without it
+            (confirmed,) = run({design.size: best_point})
     return Sweep(table.drop(columns="sweep"), design, subject, winner, best_point, confirmed, by, seed)
 
 
