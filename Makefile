@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: install run test lint experiments bench bench-search check-install
+.PHONY: install run test lint experiments bench bench-search bench-other check-install
 
 install: $(VENV)/.core
 
@@ -29,6 +29,12 @@ bench: $(VENV)/.bench
 bench-search: $(VENV)/.bench
 	$(BIN)/python benchmarks/time_to_solution.py --data $(DATA)
 	$(BIN)/python benchmarks/solve.py --data $(DATA)
+
+bench-other: $(VENV)/.bench
+	$(BIN)/python benchmarks/dimod_sampler.py --data $(DATA)
+	$(BIN)/python benchmarks/reading.py --data $(DATA)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/recall.py
+	$(BIN)/python benchmarks/tsp.py --data $(DATA)
 
 # Installs from a wheel, then from this repository's git URL, and runs each outside the checkout.
 check-install:

@@ -6,6 +6,7 @@ Each solver tries lengths that grow threefold, and the best one is then measured
 import copy
 import math
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from itertools import count
@@ -110,10 +111,15 @@ def peers(problem: js.Problem) -> dict[str, Solver]:
 def measure(solver: Solver, length: int, goal: float, budget: float, hits: int) -> Measurement:
     """Run until so many successes, or until the budget of seconds is spent."""
     failed, seconds, runs = np.zeros(0, bool), 0.0, 1
-    while seconds < budget and ((~failed).sum() < hits or seconds < budget / 20):
-        (energies, spent), _, wall = timed(solver, length, runs, next(SEEDS))
+    give_up = time.perf_counter() + 3 * budget  # where a solver's own clock leaves out most of its time
+    while (
+        seconds < budget
+        and ((~failed).sum() < hits or seconds < budget / 20)
+        and time.perf_counter() < give_up
+    ):
+        energies, spent = solver(length, runs, next(SEEDS))
         failed, seconds = np.append(failed, energies > goal + 1e-9 * abs(goal)), seconds + spent
-        runs = max(1, min(8 * runs, int(runs * budget / 4 / wall)))
+        runs = max(1, min(8 * runs, int(runs * budget / 4 / spent)))
     return Measurement(length, js.FailureRate.of(failed, goal, "given"), seconds / len(failed))
 
 
@@ -127,7 +133,7 @@ def best_length(solver: Solver, goal: float, budget: float) -> Measurement:
             if hopeful
             else trials[-1]
         )
-        if length >= 9 * best.length or trials[-1].rate.replicas <= 8:
+        if length >= 9 * best.length or trials[-1].rate.replicas <= 4:
             break
     return measure(solver, best.length, goal, 8 * budget, 200)
 

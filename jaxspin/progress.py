@@ -23,7 +23,7 @@ def progress_bar(share_done: Callable[[], float], wanted: bool) -> Iterator[None
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Annealing", total=1)
+            task = bar.add_task("Running", total=1)
             while not over.wait(0.1):
                 bar.update(task, completed=share_done())
 

@@ -3,10 +3,10 @@
 import html
 import math
 from dataclasses import asdict
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from . import stats
+from .display import aligned, counted, duration, finite, plain_label
 from .problems import Bisection
 
 if TYPE_CHECKING:
@@ -17,13 +17,8 @@ _SHOWN_SPINS = 64
 
 
 def as_text(result: "Result", target: Any) -> str:
-    """One fact a line. Control characters in users' text are shown, not sent to the terminal."""
-    lines = _lines(result, target)
-    width = max(map(len, lines))
-    return "\n".join(
-        f"{name:<{width}}  " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-        for name, text in lines.items()
-    )
+    """One fact a line."""
+    return aligned(_lines(result, target))
 
 
 def as_html(result: "Result") -> str:
@@ -38,7 +33,7 @@ def as_html(result: "Result") -> str:
 
 def _lines(result: "Result", target: Any) -> dict[str, str]:
     problem, settings, rate = result.problem, result.settings, result.failure_rate(target)
-    lines = {"Problem": f"{problem.kind}, {_count(problem.size, 'spin')}"}
+    lines = {"Problem": f"{problem.kind}, {counted(problem.size, 'spin')}"}
     if isinstance(problem, Bisection):
         lines["Problem"] += f", penalty {problem.penalty:.4g}"
     if problem.origin:
@@ -66,14 +61,14 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
             for weights, slack in zip(problem.weights.T, problem.slack, strict=True)
         )
     if result.method and not result.replicas:
-        return lines | {"Time": _seconds(result.timings["total"])}
+        return lines | {"Time": duration(result.timings["total"])}
     if result.method:
         lines["Plain annealing"] = "the lines below describe its longest round"
     lines["Failure rate"] = str(rate)
     if result.visited is not None:
         lines["Never visited"] = str(result.failure_rate(target, visited=True))
     if invalid := int((~result.valid).sum()):
-        lines["Invalid"] = f"{_count(invalid, 'replica')}, counted as failures"
+        lines["Invalid"] = f"{counted(invalid, 'replica')}, counted as failures"
     if result.valid.any():
         low, median, high = result.quantiles([0, 0.5, 1]).tolist()
         lines["Final values"] = f"mean {result.mean:.8g}, median {median}, from {low} to {high}"
@@ -81,17 +76,17 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
         time, low, high = result.time_to_solution(target)
         name = "Time to best found" if rate.basis == "best-found" else "Time to solution"
         lines[name] = (
-            f"{_seconds(time)} for 99% certainty (95% interval {_seconds(low)} to {_seconds(high)})"
+            f"{duration(time)} for 99% certainty (95% interval {duration(low)} to {duration(high)})"
             if math.isfinite(time)
-            else f"more than {_seconds(low)}: no replica reached the target"
+            else f"more than {duration(low)}: no replica reached the target"
         )
     length = (
-        _count(settings["sweeps"], "sweep")
+        counted(settings["sweeps"], "sweep")
         if settings["updates"] is None
-        else _count(settings["updates"], "update")
+        else counted(settings["updates"], "update")
     )
     lines["Run"] = (
-        f"{_count(result.replicas, 'replica')} x {length}, {result.rule} rule, {settings['order']} order"
+        f"{counted(result.replicas, 'replica')} x {length}, {result.rule} rule, {settings['order']} order"
     )
     if (schedule := _schedule_facts(result)) and result.rule != "hopfield":
         automatic = "automatic, T from {:.4g} to {:.4g}, then descent"
@@ -102,7 +97,7 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
         )
     lines["Engine"] = f"{result.backend} ({result.loop}), seed {result.seed}"
     lines["Time"] = (
-        f"{_seconds(result.timings['total'])}, of which annealing {_seconds(result.timings['run'])}"
+        f"{duration(result.timings['total'])}, of which annealing {duration(result.timings['run'])}"
     )
     return lines
 
@@ -121,12 +116,6 @@ def _solution(result: "Result") -> dict[str, str]:
     }
 
 
-def _plain_label(label: Any) -> Any:
-    return (
-        label if isinstance(label, str | int) else int(label) if isinstance(label, Integral) else str(label)
-    )
-
-
 def as_dict(result: "Result", target: Any) -> dict[str, Any]:
     """Numbers that are unknown or infinite become None."""
     problem, (counts, edges) = result.problem, result.histogram()
@@ -134,7 +123,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
     facts = {
         "best": result.best,
         "solution": result.best_state.tolist(),
-        "labels": problem.labels and list(map(_plain_label, problem.labels)),
+        "labels": problem.labels and list(map(plain_label, problem.labels)),
         "repaired": result.repaired,
         "method": result.method,
         "replicas": result.replicas,
@@ -176,7 +165,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
             "temperature": temperature.tolist(),
             "mean_energy": (energy / len(energy)).sum(axis=0).tolist(),
         }
-    return _finite(facts)
+    return finite(facts)
 
 
 def _schedule_facts(result: "Result") -> dict[str, Any] | None:
@@ -187,22 +176,3 @@ def _schedule_facts(result: "Result") -> dict[str, Any] | None:
     if result.settings["schedule"] is None and kind == "through":
         kind, parameters = "automatic", [parameters[0], parameters[-1]]
     return {"kind": kind, "parameters": parameters}
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _seconds(seconds: float) -> str:
-    if seconds >= 100:
-        return f"{seconds:,.0f} s"
-    for unit, size in ("s", 1), ("ms", 1e-3):
-        if seconds >= 0.9995 * size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e6:.3g} us"

@@ -136,7 +136,7 @@ def test_progress_bar_and_ctrl_c_on_a_terminal():
         job.stdin.write(b"3 1 4 1 5")
         job.stdin.close()
         shown = b""
-        while b"Annealing" not in shown:
+        while b"Running" not in shown:
             shown += os.read(screen, 4096)
         job.send_signal(signal.SIGINT)
         facts = json.loads(job.stdout.read())

@@ -28,3 +28,15 @@ def test_make_run_reports_the_failure_rate(capsys):
     runpy.run_path(str(ROOT / "experiments" / "boltzmann_failure_rate.py"))
     percent = float(re.search(r"Failure rate +([\d.]+)%", capsys.readouterr().out)[1])
     assert abs(percent - 21.9) < 2.5  # six standard errors, since its seed is drawn
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], (
+                    page.name
+                )

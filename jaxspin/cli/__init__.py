@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from ..display import printable
 from . import annealing, recall, saved, sweep, tsp
 
 app = typer.Typer(
@@ -39,5 +40,4 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _say(message: str) -> None:
-    """Users' text stays text: control characters are shown, not sent to the terminal."""
-    print("jaxspin:", "".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+    print("jaxspin:", printable(message), file=sys.stderr)

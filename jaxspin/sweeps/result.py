@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__, stats
-from ..report import _count, _finite
+from ..display import aligned, counted, finite
 from ..stats import FailureRate
-from ..tsp.report import SHARE, aligned, assignments
+from ..tsp.report import SHARE, assignments
 from .design import Design, Point
 from .subjects import Subject
 
@@ -47,7 +47,7 @@ class Sweep:
     def report(self) -> str:
         """A few lines for people."""
         row, quantity = self.table.iloc[self.winner], self.subject.quantity
-        size = f"{_count(len(self.table), 'point')} x {_count(self.subject.replicas, 'replica')}"
+        size = f"{counted(len(self.table), 'point')} x {counted(self.subject.replicas, 'replica')}"
         lines = {
             "Sweep": f"{size}, seed {self.seed}",
             "Best point": f"{assignments(self.best_point)} (row {self.winner}, by {self.by})",
@@ -71,14 +71,14 @@ class Sweep:
                 "validity": validity._asdict(),
                 "failure_rate": asdict(self.failure_rate()),
             }
-        return _finite(facts) | {
+        return finite(facts) | {
             "replicas": self.subject.replicas,
             "seed": self.seed,
             "points": len(self.table),
             "best_point": self.best_point,
             "by": self.by,
             "stopped": self.stopped,
-            "table": list(map(_finite, self.table.to_dict("records"))),
+            "table": list(map(finite, self.table.to_dict("records"))),
             "version": __version__,
         }
 
@@ -92,4 +92,4 @@ class Sweep:
         return self.report()
 
     def __repr__(self) -> str:
-        return f"<Sweep: {_count(len(self.table), 'point')}, best {self.best_point}>"
+        return f"<Sweep: {counted(len(self.table), 'point')}, best {self.best_point}>"

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..display import printable
 from .annealed import centred
 from .batches import read
 from .instance import Tsp
-from .report import printable
 from .result import History, TourResult
 
 _LABELLED = 30  # cities

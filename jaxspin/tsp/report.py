@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
-from ..report import _count, _finite, _plain_label, _seconds
+from ..display import aligned, counted, duration, finite, plain_label, printable
 
 if TYPE_CHECKING:
     from .result import TourResult, Tours
@@ -12,11 +12,6 @@ if TYPE_CHECKING:
 SHARE = "{:.1%} (95% interval {:.1%} to {:.1%})"
 _SHOWN_CITIES = 60
 _CAUSES = ("settled but invalid", "still moving and invalid", "diverged", "valid but too long")
-
-
-def printable(text: object) -> str:
-    """Users' text with its control characters spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def as_text(result: "TourResult", target: Any) -> str:
@@ -40,14 +35,14 @@ def as_text(result: "TourResult", target: Any) -> str:
         if tours is not None:
             lines[name] = f"{_lengths(tours)}, which is not the network's own result"
     lines["Run"] = (
-        f"{_count(result.replicas, 'replica')} x {_count(settings['steps'], 'step')}, "
+        f"{counted(result.replicas, 'replica')} x {counted(settings['steps'], 'step')}, "
         f"{settings['method']} network, seed {result.seed}"
     )
     said = "method", "replicas", "seed", "steps"
     lines["Parameters"] = assignments(
         {name: value for name, value in _plain(settings).items() if name not in said}
     )
-    lines["Time"] = _seconds(result.seconds)
+    lines["Time"] = duration(result.seconds)
     return aligned(lines)
 
 
@@ -56,16 +51,10 @@ def assignments(values: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {value:{'g' * isinstance(value, float)}}" for name, value in values.items())
 
 
-def aligned(lines: dict[str, str]) -> str:
-    """Names and texts in two columns."""
-    width = max(map(len, lines))
-    return "\n".join(f"{name:<{width}}  {text}" for name, text in lines.items())
-
-
 def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
     """Numbers that are unknown become None."""
     tsp = result.tsp
-    return _finite(
+    return finite(
         _facts(result, target)
         | {
             "replicas": result.replicas,
@@ -86,7 +75,7 @@ def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
 def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
     return {
         "best": tours.best,
-        "solution": tours.solution and list(map(_plain_label, tours.solution)),
+        "solution": tours.solution and list(map(plain_label, tours.solution)),
         "valid_share": tours.valid_share,
         "validity": tours.validity._asdict(),
         "mean": tours.mean,

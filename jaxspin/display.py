@@ -1,0 +1,45 @@
+"""How reports write things, for people and for JSON."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+
+def printable(text: object) -> str:
+    """Users' text with its control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def aligned(lines: dict[str, str]) -> str:
+    """Names and texts in two columns, safe for a terminal."""
+    width = max(map(len, lines))
+    return "\n".join(f"{name:<{width}}  {printable(text)}" for name, text in lines.items())
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as `1 spin` or `2,000 spins`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """In a fitting unit."""
+    if seconds >= 100:
+        return f"{seconds:,.0f} s"
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} us"
+
+
+def plain_label(label: Any) -> Any:
+    """A label in a type that JSON holds."""
+    return (
+        label if isinstance(label, str | int) else int(label) if isinstance(label, Integral) else str(label)
+    )
+
+
+def finite(value: Any) -> Any:
+    """With None, which JSON holds, for each NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
