@@ -87,13 +87,7 @@ def peers(problem: js.Problem) -> dict[str, Solver]:
         torch.manual_seed(seed)
         torch.set_num_threads(1)
         terms = torch.tensor(-problem.network.weights / 2), torch.tensor(-problem.network.bias)
-        settings = {
-            "domain": "spin",
-            "mode": "discrete",
-            "best_only": False,
-            "early_stopping": False,
-            "verbose": False,
-        }
+        settings = {"domain": "spin", "best_only": False, "verbose": False}
         (spins, _), cpu, _ = timed(
             simulated_bifurcation.minimize,
             *terms,
@@ -126,6 +120,7 @@ def measure(solver: Solver, length: int, goal: float, budget: float, hits: int) 
 def best_length(solver: Solver, goal: float, budget: float) -> Measurement:
     trials: list[Measurement] = []
     for length in 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000:
+        began = time.perf_counter()
         trials.append(measure(solver, length, goal, budget, 40))
         hopeful = [trial for trial in trials if trial.succeeded]
         best = (
@@ -133,7 +128,11 @@ def best_length(solver: Solver, goal: float, budget: float) -> Measurement:
             if hopeful
             else trials[-1]
         )
-        if length >= 9 * best.length or trials[-1].rate.replicas <= 4:
+        if (
+            length >= 9 * best.length
+            or trials[-1].rate.replicas <= 4
+            or time.perf_counter() - began > 6 * budget
+        ):
             break
     return measure(solver, best.length, goal, 8 * budget, 200)
 

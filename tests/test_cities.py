@@ -146,3 +146,37 @@ def test_public_instances_score_their_published_lengths():
         assert tsp.optimum() in (None, int(entry["best_known"]))
         assert not tour.exists() or tsp.length(read_tour(tour)) == int(entry["best_known"])
     assert (js.read_cities(DATA / "ht" / "hopfield_tank_10.csv").distances == js.Tsp().distances).all()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "city,east,north,population\nAa,0,0,0\nBb,3,0,1000\nCc,3,4,4000\nDd,0,4,9\nEe,1,7,5\n",
+        "from,to,distance\n1,2,3\n1,3,5\n1,4,4\n2,3,4\n2,4,5\n3,4,3\n",
+        "name,x,y\n#1,0,0\nc,3,4\nd,0,4\ne,1,7\n",
+    ],
+)
+def test_tables_that_would_need_a_guess_are_refused(tmp_path, content):
+    (tmp_path / "cities.csv").write_text(content)
+    with pytest.raises(ValueError, match=r"line \d: (which of|is this a city)"):
+        js.read_cities(tmp_path / "cities.csv")
+
+
+@pytest.mark.parametrize("content", ["0,1\n0.5,0\n3,0\n3,4\n", "0,3,5,4\n0,0,4,5\n0,0,0,3\n0,0,0,0\n"])
+def test_likely_slips_draw_a_warning(tmp_path, content):
+    (tmp_path / "cities.csv").write_text(content)
+    with pytest.warns(UserWarning, match=r"header|triangle"):
+        js.read_cities(tmp_path / "cities.csv")
+
+
+def test_prefixed_headings_of_degrees(tmp_path):
+    (tmp_path / "stops.csv").write_text("stop_name,stop_lat,stop_lon\nA,0,0\nB,0,90\n")
+    assert js.read_cities(tmp_path / "stops.csv").distances[0, 1] == pytest.approx(10_007.6, abs=0.1)
+
+
+def test_a_pandas_table_keeps_its_labels():
+    matrix = pd.DataFrame([[0, 3, 5], [3, 0, 4], [5, 4, 0]], index=list("abc"), columns=list("abc"))
+    tsp = js.Tsp(matrix.iloc[:, ::-1])
+    assert (tsp.ids, tsp.optimum()) == (("a", "b", "c"), 12)
+    with pytest.raises(ValueError, match="coordinates"):
+        js.Tsp(pd.DataFrame({"id": [1, 2], "x": [0, 3], "y": [0, 4]}))

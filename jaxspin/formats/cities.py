@@ -1,6 +1,7 @@
 """Cities: a table of coordinates, a matrix of distances, or a TSPLIB file."""
 
 import re
+import warnings
 from collections import Counter
 from typing import Any
 
@@ -17,8 +18,8 @@ _COLUMNS = {
     "x": r"x(.?coord\w*)?",
     "y": r"y(.?coord\w*)?",
     "z": r"z(.?coord\w*)?",
-    "latitude": r"lat(itude)?",
-    "longitude": r"lon(g|gitude)?|lng",
+    "latitude": r"(\w+[ _])?lat(itude)?",
+    "longitude": r"(\w+[ _])?(lon(g|gitude)?|lng)",
     "id": r"(city|town|place|node|stop)?[ _]?(id|name|label|no\.?|number)?|index",
 }
 
@@ -57,6 +58,11 @@ class _Table:
         for row, text in enumerate(sheet.rows[self.first :]):
             if text.count('"') % 2:
                 raise self.error(row, "a quotation mark is left open: keep each city on one line")
+        for comment in re.finditer(r"(?m)^#\w.*", sheet.text) if self._wordy_column() == 0 else ():
+            if len(cells := sheet.split(comment[0])) == self.width and all(map(meant_as_number, cells[1:])):
+                raise sheet.error_at(
+                    comment.start(), "is this a city or a comment? Put a name with # in quotes"
+                )
         if self.rows[-1][0].lower() in ("total", "sum", "mean", "average"):
             raise self.error(len(self.rows) - 1, f"{self.rows[-1][0]!r} is no city: remove this row")
 
@@ -112,6 +118,16 @@ class _Table:
             if label is None and len(names) == len(table):
                 return {"distances": table, "ids": _as_ids(names)}
             return {"distances": table} | self._ids(label)
+        headings = [self.header[k] for k in columns] if len(self.header) == self.width else []
+        if len(headings) == 3 and not any(map(meant_as_number, headings)):
+            raise self.error(
+                -1, f"which of {', '.join(headings):.60} are coordinates? Head them x, y and perhaps z"
+            )
+        if not self.header and self.sheet.rows[self.first].strip() == "0,1":
+            warnings.warn(
+                f"{self.sheet.name}: the first line, 0,1, was read as a city; delete it if it is a header",
+                stacklevel=3,
+            )
         if len(columns) not in (2, 3):
             shape = f"{len(self.rows):,} rows of {len(columns):,} numbers"
             raise self.error(

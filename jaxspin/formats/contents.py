@@ -32,9 +32,11 @@ class Contents:
         try:
             text = self.data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
-            raise self.error(error.object.count(b"\n", 0, error.start), "this is not UTF-8 text") from None
+            raise self.error(
+                error.object.count(b"\n", 0, error.start), "this is not UTF-8 text: save it as such"
+            ) from None
         if "\0" in text:
-            raise self.error(text.count("\n", 0, text.index("\0")), "this is not UTF-8 text")
+            raise self.error(text.count("\n", 0, text.index("\0")), "this is not UTF-8 text: save it as such")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def error(self, line: int, message: str) -> ValueError:

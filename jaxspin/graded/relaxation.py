@@ -43,8 +43,10 @@ class Relaxation:
 
     @property
     def states(self) -> np.ndarray:
-        """The outputs read as spins: +1 where V > 1/2, and -1 elsewhere."""
-        return np.where(self.outputs > 0.5, 1, -1).astype(np.int8)
+        """The outputs read as spins: +1 where V > 1/2, -1 elsewhere, and 0 in a replica that diverged."""
+        states = np.where(self.outputs > 0.5, 1, -1).astype(np.int8)
+        states[self.diverged] = 0
+        return states
 
     def __repr__(self) -> str:
         counts = f"{self.settled.sum():,} settled, {self.diverged.sum():,} diverged"

@@ -31,7 +31,7 @@ def plain(name: str, value: Any) -> Any:
     if isinstance(value, str):
         return value.lower()
     if isinstance(value, tuple):
-        raise TypeError(f"a sweep writes its values to a table, so each {name} must be a name or a number")
+        raise TypeError(f"a sweep writes its values to a table, so give each {name} by its name")
     number = checks.real(value, name)
     return int(number) if is_whole(name) and number.is_integer() else number
 

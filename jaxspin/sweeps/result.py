@@ -53,6 +53,8 @@ class Sweep:
             "Best point": f"{assignments(self.best_point)} (row {self.winner}, by {self.by})",
             "In the sweep": f"{row.failure_rate:.1%} failed, {row.valid_share:.1%} valid",
         }
+        if not self.table.valid_share.any():
+            lines["Best point"] = "none: no replica was valid at any point"
         if self.confirmed is None:
             return aligned(lines | {"Stopped early": f"interrupt, with {self.design.size:,} points planned"})
         lines["On fresh seeds"] = f"{SHARE.format(*self._validity())} valid"

@@ -1,6 +1,7 @@
 """An instance of the travelling salesman problem."""
 
 import hashlib
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property
@@ -47,11 +48,16 @@ class Tsp:
         if cities is not None:
             if coordinates is not None or distances is not None:
                 raise TypeError("give either cities, or coordinates and distances by name")
+            cities, ids = _without_labels(cities, ids)
             coordinates, distances = (None, cities) if is_matrix(_table(cities, "cities")) else (cities, None)
         elif coordinates is None and distances is None:
             coordinates, ids = np.transpose(_TEN_CITIES), range(1, 11) if ids is None else ids
         self.coordinates = None if coordinates is None else _coordinates(coordinates)
         self.distances = _distances(euclidean(self.coordinates) if distances is None else distances)
+        if self.size > 3 and np.triu(self.distances).any() != np.tril(self.distances).any():
+            warnings.warn(
+                "one triangle of the distances is all zeros: if they are symmetric, fill it in", stacklevel=2
+            )
         self.ids = tuple(range(self.size) if ids is None else ids.tolist() if hasattr(ids, "tolist") else ids)
         for name, rows in ("ids", self.ids), ("coordinates", self.coordinates):
             if rows is not None and len(rows) != self.size:
@@ -112,6 +118,20 @@ class Tsp:
     def __repr__(self) -> str:
         kind = "" if self.symmetric else ", asymmetric"
         return f"<Tsp: {self.size} {'city' if self.size == 1 else 'cities'}{kind}>"
+
+
+def _without_labels(table: Any, ids: Any) -> tuple[Any, Any]:
+    """A pandas table as an array, with its index as the ids. Columns that need a guess are refused."""
+    if not hasattr(table, "columns"):
+        return table, ids
+    headings, ids = list(table.columns), table.index if ids is None else ids
+    if Counter(headings) == Counter(table.index):
+        return table[list(table.index)].to_numpy(), ids
+    if headings != list(range(len(headings))) and not {str(h).lower() for h in headings} <= set("xyz"):
+        raise ValueError(
+            f"which of the columns {headings!s:.60} are coordinates? Keep only x, y and perhaps z"
+        )
+    return table.to_numpy(), ids
 
 
 def city_count(size: int) -> int:
