@@ -24,6 +24,7 @@ experiments: $(VENV)/.core
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
 	$(BIN)/python benchmarks/quality.py --data $(DATA)
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/footprint.py
 
 bench-search: $(VENV)/.bench

@@ -83,7 +83,7 @@ class Weights:
         size, rank = self.factors.shape
         if self.factors.dtype.kind == "f" or size > 2 * _USUAL_SIZE:
             return size > _USUAL_SIZE
-        a_factor, a_weight = (6, 0.45) if settings.order == "random" else (0.8, 0.013)
+        a_factor, a_weight = (6, 0.045) if settings.order == "random" else (0.8, 0.013)
         return rank * (300 + a_factor * len(spins)) < size * (50 + a_weight * len(spins))
 
     @cached_property
