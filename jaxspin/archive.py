@@ -7,8 +7,10 @@ import shutil
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -38,18 +40,24 @@ def check_writable(path: Destination) -> None:
 
 
 def write(path: Destination, kind: str, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    """Replace the file at once, so that a failure leaves what was there."""
+    """Store the facts and arrays, in place of whatever was there."""
     check_writable(path)
     header = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, "facts": facts}).encode()
+    # NumPy's own savez_compressed is many times slower on random spins, for no gain.
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+        for name, array in (arrays | {"header": np.frombuffer(header, np.uint8)}).items():
+            with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+@contextmanager
+def replacing(path: Destination) -> Iterator[IO[bytes]]:
+    """A new file that takes the path's place at once when the block ends. A failure leaves what was there."""
     path = Path(path).resolve()
     draft = _draft(path)
     try:
         with draft.open("xb") as file:
-            # NumPy's own savez_compressed is many times slower on random spins, for no gain.
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
-                for name, array in (arrays | {"header": np.frombuffer(header, np.uint8)}).items():
-                    with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.save(member, array, allow_pickle=False)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if path.exists():

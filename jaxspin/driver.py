@@ -132,8 +132,9 @@ def excursion(
     return journey.spins
 
 
-def descend(network: Network, dynamics: Dynamics, spins: np.ndarray) -> np.ndarray:
-    """The local minima below some states. Nothing interrupts this."""
+def descend(network: Network, spins: np.ndarray, dynamics: Dynamics | None = None) -> np.ndarray:
+    """The local minima below some states, by default over all spins in order. Nothing interrupts this."""
+    dynamics = dynamics or Dynamics.sequential(network.fixed, "hopfield")
     course = Course(Schedule.constant(0), 0, len(dynamics.sites))
     journey = Journey(network, course, Control(1), spins, replica_keys(0, 0, len(spins)))
     journey.travel([Stage(engines.loop_for("numba", dynamics, len(spins)), 0, math.inf, descent=True)])

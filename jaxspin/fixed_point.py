@@ -137,6 +137,10 @@ class FixedPoint:
         rounding = math.sqrt(terms / 3) / _power_of_two_below(_NARROW_REACH / self.reach)  # of ΔE, r.m.s.
         return float(self.energy(_NOISE_OVER_ROUNDING * rounding))
 
+    def at(self, temperature: float) -> "FixedPoint":
+        """The narrowest form that serves at this temperature."""
+        return self.narrow if temperature >= self.coldest_narrow else self
+
     def overlaps(self, spins: np.ndarray) -> np.ndarray:
         """f_k · s for each state and factor."""
         return np.einsum("ri,ki->rk", spins, self.factors, order="C")

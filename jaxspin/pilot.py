@@ -88,7 +88,7 @@ class Pilot:
         temperature, rungs, steepest = 2 * weights.max() or 1.0, list[Rung](), 0.0
         running, sweep = None, 0
         while not self.control.stopped():
-            fitting = fixed.narrow if fixed.energy(temperature) >= fixed.coldest_narrow else fixed
+            fitting = fixed.at(float(fixed.energy(temperature)))
             if fitting is not running:
                 loop = engines.loop_for("numba", Dynamics.sequential(fitting, "glauber"), REPLICAS)
                 running, batch = fitting, loop.start(self.spins, _KEYS)

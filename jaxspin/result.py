@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import __version__, checks, report, stats
+from .native.bits import pack
 from .network import evaluate
 from .problems import Problem
 from .schedule import Schedule
@@ -27,6 +28,18 @@ class Scored(NamedTuple):
     states: np.ndarray
     values: np.ndarray
     valid: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem, spins: np.ndarray) -> "Scored":
+        """Score rows whose positive entries are spin +1. A QUBO's states become 0/1."""
+        bits, count = pack(spins), len(spins)
+        states = (spins > 0).view(np.int8) if problem.binary else spins
+        return cls(states, problem.values_of_bits(bits)[:count], problem.valid_of_bits(bits)[:count])
+
+    def leader(self, problem: Problem) -> int:
+        """The index of the best valid state, or else 0."""
+        valid = np.flatnonzero(self.valid)
+        return int(valid[problem.best_of(self.values[valid])]) if len(valid) else 0
 
 
 class Solution(NamedTuple):

@@ -11,7 +11,6 @@ from . import checks, engines, inputs, pilot
 from .control import Control
 from .driver import Journey, Stage, descend, stages
 from .engines import Dynamics, Loop
-from .native.bits import pack
 from .network import Network, evaluate
 from .ordering import visiting_order
 from .problems import Problem
@@ -76,7 +75,7 @@ class Run:
             if rule == "auto" and self.schedule is not None:
                 rule = scout.better_rule(self.settings.order)
             if self.control.stopped() and len(scout.spins) and self.settings.clamp is None:
-                self.unfinished.append(self._leader(self._score(scout.spins)))
+                self.unfinished.append(self._leader(Scored.of(self.problem, scout.spins)))
         self.settings = replace(self.settings, rule="glauber" if rule == "auto" else rule)
 
     def _prepare(self) -> None:
@@ -95,7 +94,7 @@ class Run:
         for loop in {stage.loop for stage in self.stages}:
             if not self.control.stopped():
                 loop.prepare(min(self.batches.step, settings.replicas))
-        self._score(self._initial(0, 1))
+        Scored.of(self.problem, self._initial(0, 1))
 
     def anneal_batch(self, first: int) -> None:
         """Take the batch that begins with replica `first` through the stages, and store where it ends."""
@@ -109,7 +108,7 @@ class Run:
         finished = journey.travel(self.stages)
         if finished and self.closes and not journey.settled:
             finished = journey.travel([self._backward_descent])
-        scores = [(self.final, self._score(journey.spins))]
+        scores = [(self.final, Scored.of(self.problem, journey.spins))]
         if self.visited is not None:
             scores.append((self.visited, self._best_visited(journey, scores[0][1])))
         if not finished:
@@ -127,7 +126,9 @@ class Run:
         final = Scored(*(array[:count] for array in self.final))
         visited = None if self.visited is None else Scored(*(array[:count] for array in self.visited))
         candidates = (
-            (visited or final) if count else self._score(np.array([*self.unfinished, *self._initial(0, 1)]))
+            (visited or final)
+            if count
+            else Scored.of(self.problem, np.array([*self.unfinished, *self._initial(0, 1)]))
         )
         repaired = None if candidates.valid.any() else self._repaired(candidates)
         if settings.backend == "auto":  # no engine had to run
@@ -205,14 +206,6 @@ class Run:
             spins[:, self.clamped] = list(clamp.values())
         return spins
 
-    def _score(self, states: np.ndarray) -> Scored:
-        """The states in the problem's own form, with their values and validity."""
-        problem, bits = self.problem, pack(states)
-        up = (states > 0).view(np.int8) if problem.binary else states
-        return Scored(
-            up, problem.values_of_bits(bits)[: len(states)], problem.valid_of_bits(bits)[: len(states)]
-        )
-
     def _empty_scores(self) -> Scored:
         replicas, size = self.settings.replicas, self.problem.size
         values = np.empty(replicas, self.problem.values_of_bits(np.zeros((0, size + 1, 1), np.uint64)).dtype)
@@ -222,7 +215,7 @@ class Run:
         """The state of lowest energy, or the final state where that is a better solution."""
         if journey.best_spins is None:
             return final
-        kept = self._score(journey.best_spins)
+        kept = Scored.of(self.problem, journey.best_spins)
         better = final.values > kept.values if self.problem.maximize else final.values < kept.values
         swap = final.valid & (better | ~kept.valid)
         for array, other in zip(kept, final, strict=True):
@@ -231,8 +224,7 @@ class Run:
 
     def _leader(self, scored: Scored) -> np.ndarray:
         """The best valid state, or else the first."""
-        valid = np.flatnonzero(scored.valid)
-        return scored.states[valid[self.problem.best_of(scored.values[valid])] if len(valid) else 0].copy()
+        return scored.states[scored.leader(self.problem)].copy()
 
     def _repaired(self, scored: Scored) -> Scored:
         """The states of lowest energy, after a descent that makes them valid."""
@@ -240,8 +232,8 @@ class Run:
         network, spins = self.problem.strict_network, scored.states[lowest]
         if self.free.any():
             mended = self.problem.mended(spins[:8]) if self.free.all() else spins[:0]
-            spins = np.concatenate([mended, descend(network, self._descent(network), spins)])
-        repaired = self._score(spins)
+            spins = np.concatenate([mended, descend(network, spins, self._descent(network))])
+        repaired = Scored.of(self.problem, spins)
         if not repaired.valid.any():
             raise ValueError("no valid solution was found: clamp fewer spins, or allow more slack")
         return repaired

@@ -40,7 +40,11 @@ class Settings:
     @classmethod
     def checked(cls, problem: Problem, **given: Any) -> "Settings":
         """Fill in the defaults, and refuse what is wrong."""
-        given = dict.fromkeys(cls.__annotations__) | {"rule": "auto", "order": "sequential"} | given
+        given = (
+            dict.fromkeys(cls.__annotations__)
+            | {"rule": "auto", "order": "sequential", "backend": "auto"}
+            | given
+        )
         initial = None if given["initial"] is None else problem.spins(given["initial"], "initial")
         rows = len(initial) if initial is not None and initial.ndim == 2 else None
         replicas = (

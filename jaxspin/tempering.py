@@ -17,9 +17,8 @@ from .pilot import REPLICAS, SEED, Pilot
 from .schedule import Schedule
 from .streams import random_spins, replica_keys
 
-SPACING = (
-    1.0  # between neighbouring 1/T, in units of 1 / (the energy's deviation): about half the swaps succeed
-)
+# Between neighbouring 1/T, in units of 1 / (the energy's deviation): about half the swaps succeed.
+SPACING = 1.0
 FORGETFUL = 0.38  # at the top rung this share of spins changes in three sweeps; 0.5 would be pure noise
 MOST_RUNGS = 128
 
@@ -71,8 +70,7 @@ class Tempering:
     control: Control
 
     def __post_init__(self) -> None:
-        fixed, rungs = self.network.fixed, len(self.temperatures)
-        self.fixed = fixed.narrow if self.temperatures[0] >= fixed.coldest_narrow else fixed
+        self.fixed, rungs = self.network.fixed.at(self.temperatures[0]), len(self.temperatures)
         self.loop = engines.loop_for(self.backend, Dynamics.sequential(self.fixed, "glauber"), self.chains)
         self.loop.prepare(self.chains)
         self.keys = [replica_keys(self.seed, rung * self.chains, self.chains) for rung in range(rungs)]
@@ -81,9 +79,8 @@ class Tempering:
         self.random = np.random.default_rng(self.seed)
         self.sweeps = self.rounds = self.round_trips = 0
         self.swaps, self.offers = np.zeros((2, rungs - 1))
-        self.from_top = np.zeros(
-            (rungs, self.chains), bool
-        )  # the state has been hottest since it was coldest
+        # Whether each state has been hottest since it was last coldest.
+        self.from_top = np.zeros((rungs, self.chains), bool)
 
     def advance(self, sweeps: int) -> None:
         """Sweep every rung, and offer swaps to every other pair of neighbours."""

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Plot, Target, show
+from .saved import AsJson, Plot, Seed, Target, Threads, show
 
 commands = typer.Typer()
 
@@ -47,9 +47,9 @@ def _anneal(
     trace: Annotated[
         str | None, Option(help="Record energy and temperature at every sweep or update.")
     ] = None,
-    seed: Annotated[int | None, Option(help="Drawn, and reported, if not given.")] = None,
+    seed: Seed = None,
     backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
-    threads: Annotated[int | None, Option(help="Threads to use.", show_default="all cores")] = None,
+    threads: Threads = None,
     time_limit: Annotated[float | None, Option(help=_TIME_LIMIT)] = None,
     as_json: AsJson = False,
     plot: Plot = None,

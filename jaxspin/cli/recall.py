@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson
+from .saved import AsJson, Seed, Threads
 
 commands = typer.Typer()
 
@@ -48,9 +48,9 @@ def recall(
     updates: Annotated[int | None, Option(help="Single updates, in place of --sweeps.")] = None,
     order: Annotated[str, Option(help="sequential, random or colored.")] = "sequential",
     min_overlap: Annotated[float, Option(help="From this overlap a state counts as a pattern.")] = 1,
-    seed: Annotated[int | None, Option(help="Drawn, and reported, if not given.")] = None,
+    seed: Seed = None,
     backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
-    threads: Annotated[int | None, Option(help="Threads to use.", show_default="all cores")] = None,
+    threads: Threads = None,
     as_json: AsJson = False,
     plot: Annotated[Path | None, Option(help="Draw the first cues and where they ended.")] = None,
     out: Annotated[Path | None, Option(help="Write the final states as text, .npy or images.")] = None,

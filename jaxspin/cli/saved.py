@@ -1,4 +1,4 @@
-"""The command that shows a saved run, and the options for showing any result."""
+"""The command that shows a saved run, and the options that the commands share."""
 
 import json
 from pathlib import Path
@@ -11,6 +11,8 @@ import jaxspin as js
 
 commands = typer.Typer()
 
+Seed = Annotated[int | None, Option(help="Drawn, and reported, if not given.")]
+Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
 Target = Annotated[str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
 Plot = Annotated[Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")]

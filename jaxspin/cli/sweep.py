@@ -9,8 +9,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Target
-from .tsp import Seed, Threads
+from .saved import AsJson, Seed, Target, Threads
 
 commands = typer.Typer()
 

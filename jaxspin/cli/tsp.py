@@ -1,6 +1,5 @@
 """The command that sends a salesman round."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,12 +8,9 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Target
+from .saved import AsJson, Seed, Target, Threads, show
 
 commands = typer.Typer()
-
-Seed = Annotated[int | None, Option(help="Drawn, and reported, if not given.")]
-Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
 
 
 def _classic(meaning: str, default: str, *spellings: str) -> Any:
@@ -91,7 +87,7 @@ def tsp(
         noise=noise,
         **classic,
     )
-    print(json.dumps(result.to_dict(goal), allow_nan=False) if as_json else result.report(goal), flush=True)
+    show(result, goal, as_json, plot=None)
     if result.stopped == "interrupt":
         raise typer.Exit(130)
     for path, draw in (plot, result.plot), (plot_settling, result.plot_settling), (animate, result.animate):

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from .. import __version__, checks, stats
+from ..display import aligned
 from ..settings import Settings
 from ..stats import FailureRate, Interval
 from .form import Form, flattened
@@ -120,7 +121,7 @@ class Recall:
             lines[name.capitalize()] = f"{share:.2%} (95% interval {low:.2%} to {high:.2%})"
         lines["Failure rate"] = str(self.failure_rate(expected))
         lines["Run"] = f"{length}, {settings.rule} rule, {settings.order} order, seed {self.seed}"
-        return "\n".join(f"{name:<12}  {text}" for name, text in lines.items())
+        return aligned(lines)
 
     def to_dict(self, expected: Any = None, order: str = "row") -> dict[str, Any]:
         """The same in types that JSON holds. Patterns count from 0, and pictures are listed in `order`."""

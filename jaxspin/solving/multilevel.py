@@ -11,7 +11,6 @@ from scipy import sparse
 
 from ..control import Control
 from ..driver import descend, excursion
-from ..engines import Dynamics
 from ..native.kernels import kernel
 from ..network import Network
 from ..pilot import Pilot
@@ -106,7 +105,7 @@ def _cycle(
         spins, rising = run(finest.network(rising), spins, cooling(finest, 0.07), 8), 3 * rising
     if control.stopped():
         return np.empty((0, firm.size), np.int8)
-    spins = descend(firm, Dynamics.sequential(firm.fixed, "hopfield"), spins)
+    spins = descend(firm, spins)
     return np.concatenate([spins, problem.mended(spins[np.argsort(firm.energy(spins))[:4]])])
 
 

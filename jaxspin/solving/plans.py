@@ -4,7 +4,6 @@ import numpy as np
 
 from .. import differencing
 from ..driver import descend
-from ..engines import Dynamics
 from ..problems import Bisection, Partition, Problem
 from ..tempering import Tempering, ladder
 from . import multilevel
@@ -66,9 +65,7 @@ def last_resort(search: Search) -> None:
     """Where set-up took all the time, a descent costs little more and is far better than a random state."""
     network = search.problem.closing_network
     if network.size and search.method == "annealing":
-        search.offer(
-            descend(network, Dynamics.sequential(network.fixed, "hopfield"), search.state[None]), "descent"
-        )
+        search.offer(descend(network, search.state[None]), "descent")
 
 
 def _anneal_or_temper(search: Search) -> None:
@@ -89,7 +86,6 @@ def _temper(search: Search, until: float) -> None:
     temperatures = ladder(network, last.schedule.temperatures(101)[80], control)
     chains = max(1, last.settings["replicas"] // control.threads)
     tempering = Tempering(network, temperatures, chains, search.new_seed(), last.backend, control)
-    descent = Dynamics.sequential(network.fixed, "hopfield")
     while search.time_left(1 if search.method == "parallel tempering" else until):
         tempering.advance(20)
-        search.offer(descend(network, descent, tempering.spins[0]), "parallel tempering")
+        search.offer(descend(network, tempering.spins[0]), "parallel tempering")

@@ -10,9 +10,8 @@ import numpy as np
 from .. import stats
 from ..control import Control
 from ..engines import Dynamics, cpu
-from ..native.bits import pack
 from ..problems import Problem
-from ..result import Result
+from ..result import Result, Scored
 from ..run import Run
 from ..schedule import Schedule
 from ..settings import Settings
@@ -59,15 +58,13 @@ class Search:
 
     def offer(self, states: np.ndarray, method: str) -> None:
         """Keep the best valid row if it beats the best so far. Positive entries are spin +1."""
-        problem, bits = self.problem, pack(states)
-        valid = np.flatnonzero(problem.valid_of_bits(bits)[: len(states)])
-        if not len(valid):
+        problem, scored = self.problem, Scored.of(self.problem, states)
+        if not scored.valid.any():
             return
-        values = problem.values_of_bits(bits)[valid]
-        value = values[best := problem.best_of(values)].item()
+        value = scored.values[best := scored.leader(problem)].item()
         with self._lock:
             if self.value is None or (value > self.value if problem.maximize else value < self.value):
-                self.state = np.where(states[valid[best]] > 0, 1, -1).astype(np.int8)
+                self.state = np.where(states[best] > 0, 1, -1).astype(np.int8)
                 self.value, self.method = value, method
                 self._tell(self.state, method)
                 self._stop_at_a_goal()

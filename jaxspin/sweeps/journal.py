@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from ..archive import Destination
+from ..archive import Destination, replacing
 from ..formats.text import number
 from ..settings import chosen_seed
 
@@ -74,12 +74,8 @@ class Journal:
         """Put a revised table in the file's place, at once. The journal takes no rows after that."""
         if self.path is not None:
             self.file.close()
-            draft = self.path.with_name(f".{self.path.name}.{os.getpid()}.draft")
-            try:
-                table.to_csv(draft, index=False, lineterminator="\n")
-                draft.replace(self.path)
-            finally:
-                draft.unlink(missing_ok=True)
+            with replacing(self.path) as file:
+                table.to_csv(file, index=False, lineterminator="\n")
 
 
 @contextmanager

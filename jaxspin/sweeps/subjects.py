@@ -78,7 +78,7 @@ class Annealing:
         given = {name: value for name, value in point.items() if name not in self._SCHEDULE}
         schedule = self._schedule(**{name: point[name] for name in self._SCHEDULE if name in point})
         given |= {"replicas": self.replicas, "seed": seed, "schedule": schedule}
-        Settings.checked(self.problem, **{"backend": "auto"} | given)
+        Settings.checked(self.problem, **given)
         return given
 
     def _schedule(self, **given: Any) -> Schedule | None:
