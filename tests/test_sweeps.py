@@ -158,3 +158,10 @@ def test_command(tmp_path, capsys, monkeypatch):
     with pytest.raises(SystemExit, match="2"):
         main(["sweep", "tsp", "--vary", "A=1:2"])
     assert "LOW:HIGH:COUNT" in capsys.readouterr().err
+
+
+def test_the_command_keeps_every_digit_of_a_partition(tmp_path, capsys):
+    (path := tmp_path / "numbers.txt").write_text("1.00000000000000001\n1.00000000000000004\n")
+    with pytest.raises(SystemExit, match="0"):
+        main(["sweep", "partition", str(path), "--vary", "sweeps=5", "--seed", "1", "--json"])
+    assert json.loads(capsys.readouterr().out)["best"] == 3e-17

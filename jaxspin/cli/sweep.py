@@ -15,7 +15,7 @@ commands = typer.Typer()
 
 _PROBLEMS = {
     "tsp": lambda file: js.read_cities(file),
-    "partition": lambda file: js.Partition(js.read_numbers(file)),
+    "partition": lambda file: js.Partition(js.read_numbers(file, exact=True)),
     "maxcut": lambda file: js.MaxCut(js.read_graph(file)),
     "bisect": lambda file: js.Bisection(js.read_graph(file)),
     "qubo": lambda file: js.read_model(file, "qubo"),
