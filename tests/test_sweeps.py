@@ -76,6 +76,15 @@ def test_a_random_design_draws_from_ranges_and_lists():
     assert sweep.plot().axes[0].get_xscale() == "log"
 
 
+@pytest.mark.parametrize("samples", [None, 4])
+@pytest.mark.parametrize(("target", "rate"), [(-1, 1), (1000, 0)])
+def test_the_colour_bar_of_equal_rates_runs_from_0_to_1(samples, target, rate):
+    sweep = cool(samples=samples, target=target, seed=1)
+    assert (sweep.table.failure_rate == rate).all()
+    _, _, rates, _ = sweep.plot().axes
+    assert rates.get_ylim() == (0, 1)
+
+
 @pytest.mark.parametrize("cut", [0.1, 0.3, 0.7, 0.99])
 def test_a_killed_sweep_resumes_to_the_same_file(tmp_path, cut):
     path = tmp_path / "s.csv"

@@ -34,7 +34,10 @@ def plot(sweep: Sweep, path: Any, x: str | None, y: str | None) -> Figure:
         else:
             higher_is_better = column == "valid_share" or (column == "mean" and sweep.subject.maximize)
             draw = _dots if sweep.design.random else _heat_map
-            figure.colorbar(draw(axes, sweep, x, y, column, "viridis" if higher_is_better else "viridis_r"))
+            drawn = draw(axes, sweep, x, y, column, "viridis" if higher_is_better else "viridis_r")
+            if column != "mean" and np.ptp(drawn.get_clim()) < 1e-12:
+                drawn.set_clim(0, 1)  # Matplotlib would widen a single share to both sides
+            figure.colorbar(drawn)
         axes.set(title=title, xlabel=x, ylabel=y)
     if not sweep.design.random and (
         hidden := [name for name in others if name != y and table[name].nunique() > 1]
