@@ -119,7 +119,8 @@ def _solution(result: "Result") -> dict[str, str]:
 def as_dict(result: "Result", target: Any) -> dict[str, Any]:
     """Numbers that are unknown or infinite become None."""
     problem, (counts, edges) = result.problem, result.histogram()
-    up = result.states == (result.states[:, :1] if problem.mirrored else 1)
+    states, _, valid = result._answers  # the rows of `distinct`, whose labelled solutions are slow to build
+    up = states == (states[:, :1] if problem.mirrored else 1)
     facts = {
         "best": result.best,
         "solution": result.best_state.tolist(),
@@ -137,7 +138,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
         "mean": result.mean,
         "quantiles": dict(zip(_QUANTILES, result.quantiles(list(_QUANTILES.values())).tolist(), strict=True)),
         "histogram": {"counts": counts.tolist(), "edges": edges.tolist()},
-        "distinct_solutions": len(stats.distinct_rows(up)[0]),
+        "distinct_solutions": len(stats.distinct_rows(up[valid])[0]),
         "baselines": problem.baselines(),
         "stopped": result.stopped,
         "problem": {

@@ -88,6 +88,19 @@ def test_summaries_agree_with_the_rows():
     assert result.to_dict()["distinct_solutions"] == len(distinct)
 
 
+@pytest.mark.parametrize("penalty", [0.01, 0.5])
+def test_invalid_states_are_no_distinct_solutions(penalty):
+    result = js.anneal(js.Bisection(nx.complete_graph(8), penalty=penalty), 200, schedule=[1], seed=1)
+    assert not result.valid.all()
+    expected = len({tuple(s * s[0]) for s in result.states if s.sum() == 0})
+    assert result.to_dict()["distinct_solutions"] == len(result.distinct()) == expected
+
+
+def test_the_answer_of_a_search_is_a_distinct_solution():
+    result = js.solve(js.Partition([3, 5, 6, 8, 13]), 0)
+    assert result.to_dict()["distinct_solutions"] == len(result.distinct()) > 0
+
+
 def test_report_says_when_karmarkar_karp_wins():
     numbers = np.random.default_rng(1).integers(1, 2**40, 200)
     assert "better than annealing" in js.anneal(js.Partition(numbers), 10, 20, seed=1).report()
