@@ -1,4 +1,7 @@
+from decimal import Decimal
+
 import numpy as np
+import pandas as pd
 import pytest
 from files import AS_SAVED, damaged, saving_fixture
 from hypothesis import given
@@ -21,6 +24,46 @@ def test_files_as_people_save_them(saved, variant):
 def test_a_title_that_holds_a_number_is_not_dropped_in_silence(saved):
     with pytest.warns(UserWarning, match="'about 12' was taken as a title"):
         assert js.read_numbers(saved("about 12\n7\n")).tolist() == [7]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", [None, "weight"])
+@pytest.mark.parametrize("numbers", [[17], [17, 500], [0, -4, 250, 9], [1.5, 2.25, 3]])
+def test_a_series_saved_with_its_index(saved, name, numbers):
+    series = pd.Series(numbers, name=name)
+    for keywords in {}, {"sep": ";"}, {"sep": "\t"}, {"quoting": 1, "lineterminator": "\r\n"}:
+        assert js.read_numbers(saved(series.to_csv(**keywords))).tolist() == numbers
+    assert js.read_numbers(saved(series[::-1].to_csv())).tolist() == numbers[::-1]
+
+
+@pytest.mark.parametrize("zero", ["0.00", "0.00E+00"])
+def test_a_series_whose_column_a_spreadsheet_formatted(saved, zero):
+    assert js.read_numbers(saved(f",{zero}\n0,17.00\n1,4.00\n")).tolist() == [17, 4]
+
+
+def test_a_series_keeps_every_digit(saved):
+    long = "1.00000000000000001"
+    assert js.read_numbers(saved(f",0\n0,{long}\n1,2\n"), exact=True).tolist() == [Decimal(long), 2]
+
+
+def test_a_lone_first_0_is_kept_with_a_warning(saved):
+    with pytest.warns(UserWarning, match=r"input\.txt, line 1: 0 was read as a number"):
+        assert js.read_numbers(saved(pd.Series([17, 4]).to_csv(index=False))).tolist() == [0, 17, 4]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("content", "numbers"),
+    [
+        ("weights\n0\n17\n", [0, 17]),
+        ("0\n1\n1\n", [0, 1, 1]),
+        ("0 17 4\n", [0, 17, 4]),
+        ("\t0\n\t17\n", [0, 17]),
+        ("\tweights\n12\t7\n5\t9\n", [12, 7, 5, 9]),
+    ],
+)
+def test_lists_that_resemble_other_files(saved, content, numbers):
+    assert js.read_numbers(saved(content)).tolist() == numbers
 
 
 def test_rudy_weights(saved):
@@ -62,6 +105,9 @@ def test_numbers_come_back_exactly(saved, numbers):
         (js.read_numbers, "1,5;2,5\n", ", line 1: '1,5' could be"),
         (js.read_numbers, "id,weight,size\n7,20,3\n8,30,4\n", ", line 2: this is a table"),
         (js.read_numbers, "1 50\n2 60\n3 80\n", ", line 1: this is a table"),
+        (js.read_numbers, ",0\n0,\n1,4\n", ", line 2: expected an index and one number"),
+        (js.read_numbers, ",0\n0,17\n1,\n2,4\n", ", line 3: expected an index and one number"),
+        (js.read_numbers, ',0\n0,17\n1,"1,5"\n', ", line 3: '1,5'"),
         (js.read_numbers, b"1\n\xff\xfe", ", line 2: this is not UTF-8"),
     ],
 )
