@@ -21,6 +21,13 @@ def test_files_as_people_save_them(saved, variant):
     assert js.read_numbers(saved(AS_SAVED[variant]("12 7.5 3e2\n"))).tolist() == [12, 7.5, 300]
 
 
+@pytest.mark.parametrize("variant", AS_SAVED)
+@pytest.mark.parametrize("graph", [GRAPH, "4 6\n1 2\n1 3\n1 4\n2 3\n2 4\n3 4\n"])
+def test_a_graph_is_no_list_of_numbers(saved, graph, variant):
+    with pytest.raises(ValueError, match=r"input\.txt, line \d: this is a graph of 4 vertices .* maxcut"):
+        js.read_numbers(saved(AS_SAVED[variant](graph)))
+
+
 def test_a_title_that_holds_a_number_is_not_dropped_in_silence(saved):
     with pytest.warns(UserWarning, match="'about 12' was taken as a title"):
         assert js.read_numbers(saved("about 12\n7\n")).tolist() == [7]
@@ -57,6 +64,9 @@ def test_a_lone_first_0_is_kept_with_a_warning(saved):
     [
         ("weights\n0\n17\n", [0, 17]),
         ("0\n1\n1\n", [0, 1, 1]),
+        ("3 2\n1 2\n2 3\n", [3, 2, 1, 2, 2, 3]),
+        ("3 2\n1 2 5\n2 4 5\n", [3, 2, 1, 2, 5, 2, 4, 5]),
+        ("3 9\n1 2 5\n2 3 5\n", [3, 9, 1, 2, 5, 2, 3, 5]),
         ("0 17 4\n", [0, 17, 4]),
         ("\t0\n\t17\n", [0, 17]),
         ("\tweights\n12\t7\n5\t9\n", [12, 7, 5, 9]),

@@ -7,6 +7,8 @@ from decimal import Decimal
 import numpy as np
 
 from .. import checks
+from .counted import rudy
+from .entries import Options
 from .text import Source, TextFile
 
 _COMMA_IN_NUMBER = re.compile(r"[-+]?(\d[\d.]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)")
@@ -26,6 +28,7 @@ def read_numbers(source: Source, exact: bool = False) -> np.ndarray:
     if (series := _without_index(file)) is not None:
         file.rows = series
     else:
+        _refuse_graph(file)
         _refuse_ambiguity(file)
     for title in file.titles:
         if re.search(r"\d", title):
@@ -65,6 +68,21 @@ def _may_be_headed_0(file: TextFile, values: list[int | float]) -> bool:
     """Whether a column begins with a bare 0, as an unnamed series does. So do many states of 0 and 1."""
     column = len(values) == len(file.rows) and not file.titles
     return column and file.rows[0].rstrip() == "0" and not set(values) <= {0, 1}
+
+
+def _refuse_graph(file: TextFile) -> None:
+    """Counts `n m` above exactly m edges between vertices 1 to n are no coincidence, unless they are few."""
+    edges = len(file.rows) - 1
+    if edges < 2 or file.rows[0].split()[1:] != [str(edges)]:
+        return
+    try:
+        size = rudy(file, Options(graph=True)).size
+    except ValueError:
+        return
+    if len(file.rows[1].split()) == 3 or edges > size + 1:  # a list may well have two numbers to every line
+        counts = f"{size:,} vertices and {edges:,} edges"
+        advice = "give it to maxcut, bisect, qubo or ising"
+        raise file.error(0, f"this is a graph of {counts}, not a list of numbers: {advice}")
 
 
 def _refuse_ambiguity(file: TextFile) -> None:
