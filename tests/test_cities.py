@@ -65,6 +65,65 @@ def test_one_two_or_three_cities(read, text, length):
     assert read(text).optimum() == length
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ids", [NAMES, (0, 1, 2, 3), (7, 5, 9, 2)])
+@pytest.mark.parametrize("gap", ["", "-", "NA"])
+@pytest.mark.parametrize("half", [np.tri(4), np.tri(4, k=-1), np.tri(4).T, np.tri(4, k=-1).T])
+def test_a_triangle_saved_by_pandas(read, half, gap, ids):
+    table = pd.DataFrame(BOX, ids, ids).where(half > 0)
+    for kept in table, table.dropna(how="all").dropna(how="all", axis=1):
+        tsp = read(kept.to_csv(na_rep=gap))
+        assert (tsp.distances.tolist(), tsp.ids) == (BOX, ids)
+    tsp = read(table.to_csv(na_rep=gap, header=False, index=False))
+    assert (tsp.distances.tolist(), tsp.ids) == (BOX, NUMBERS)
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("0\n3 0\n5 4 0\n4 5 3 0", NUMBERS),
+        ("3\n5 4\n4 5 3", NUMBERS),
+        ("4\n3 5 4\n4 5\n3", NUMBERS),
+        ("My 4 cities\n0 3 5 4\n0 4 5\n0 3\n0", NUMBERS),
+        ("  1 2 3\n2 3\n3 5 4\n4 4 5 3", NUMBERS),
+        ("4\na\nb 3\nc 5 4\nd 4 5 3", tuple("abcd")),
+        ("Distances\na;0\nb;3;0\nc;5;4;0\nd;4;5;3;0", tuple("abcd")),
+        ("a,b,c,d\n0,3,5,4\n,0,4,5\n,,0,3\n,,,0", tuple("abcd")),
+    ],
+)
+def test_a_triangle_as_typed(read, text, ids):
+    tsp = read(text)
+    assert (tsp.distances.tolist(), tsp.ids) == (BOX, ids)
+
+
+def test_distances_that_recur_are_no_header(read):
+    assert read("0\n3 0\n3 4 0\n3 5 6 0").distances[3].tolist() == [3, 5, 6, 0]
+
+
+def test_a_small_triangle_is_not_one_city_under_titles(read):
+    assert read("a\nb 3\nc 5 4").optimum() == 12
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0\n3 0\n5 4 0\n4 5 3 0\n1 2 3 4 0\n1 2 3 4 0", "line 6: .* should have length 6, not 5"),
+        ("0,3,oops,4\n0,4,5\n0,3\n0", "line 1: 'oops'"),
+        ("99\n3 99\n5 4 99\n4 5 3 99", "line 1: does this triangle have a diagonal"),
+        ("0\n3 0\n5 4 1\n4 5 3 0", "line 1: does this triangle have a diagonal"),
+        ("4 5 3 0\n5 4 0\n3 0\n0", "line 1: does this triangle have a diagonal"),
+        ("1\n2 3\n3 5 4\n4 4 5 3", "line 1: 1, 2, 3 could be labels"),
+        ("a 3 5 4\nb 4 5\nc 3", "line 1: this triangle has distances for 4 cities: name each"),
+        (",d,c,b,a\na,4,5,3\nb,5,4\nc,3\nd", "line 1: the rows and columns of this triangle differ"),
+        ('"a\nz",0,3,5\nb,,0,4\nc,,,0', "line 2: a quotation mark is left open"),
+        ("3\n5 4", "line 1: .* triangle of 3 cities needs its diagonal"),
+    ],
+)
+def test_doubtful_triangles_are_refused(read, text, message):
+    with pytest.raises(ValueError, match=f"cities, {message}"):
+        read(text)
+
+
 def test_latitude_and_longitude_give_great_circles(read):
     tsp = read("name,Longitude,Latitude\na,0,0\nb,90,0\npole,10,90")
     assert tsp.optimum() == pytest.approx(3 * 6371.0088 * np.pi / 2)

@@ -10,7 +10,8 @@ import numpy as np
 from ..tsp.instance import CITY_LIMIT, Tsp, is_matrix
 from .contents import Contents, Source
 from .sheet import Sheet
-from .text import meant_as_number, quick_numbers
+from .text import counts_up, meant_as_number, quick_numbers
+from .triangles import triangle
 from .tsplib import is_tsplib, tsplib_parts
 
 _EARTH_RADIUS = 6371.0088  # km, the mean
@@ -31,11 +32,25 @@ def read_cities(source: Source) -> Tsp:
     counted from 1. Columns headed latitude and longitude give great-circle distances in km.
     """
     contents = Contents(source)
-    parts = tsplib_parts(contents) if is_tsplib(contents) else _Table(Sheet(contents)).parts()
+    parts = tsplib_parts(contents) if is_tsplib(contents) else _sheet_parts(Sheet(contents))
     try:
         return Tsp(**parts)
     except ValueError as error:
         raise ValueError(f"{contents.name}: {error}") from None
+
+
+def _sheet_parts(sheet: Sheet) -> dict[str, Any]:
+    """The keywords of `Tsp`. What is no full table may be one triangle of a matrix."""
+    try:
+        table = _Table(sheet)
+        # The short rows of a small triangle pass for titles, and leave a single city.
+        if len(table.rows) > 1 or len(sheet.rows) < 3 or (found := triangle(sheet)) is None:
+            return table.parts()
+    except ValueError:
+        if (found := triangle(sheet)) is None:
+            raise
+    distances, names = found
+    return {"distances": distances, "ids": _as_ids(names) or range(1, len(distances) + 1)}
 
 
 class _Table:
@@ -83,8 +98,8 @@ class _Table:
         """Whether the first row numbers the columns, as pandas and spreadsheets do."""
         top, rest = self.rows[0], self.rows[1:]
         if not rest or meant_as_number(top[0]):
-            return len(top) == len(rest) > 3 and _counts(top)
-        if not top[0] and _counts(top[1:]):
+            return len(top) == len(rest) > 3 and counts_up(top)
+        if not top[0] and counts_up(top[1:]):
             return True
         return top[1:] == [row[0] for row in rest] and not self._has_diagonal(0)
 
@@ -193,7 +208,7 @@ class _Table:
             return None
         if self.width == count + 1 > 4 or self._named_columns().get("id") == 0:
             return 0 if len(set(firsts)) == count and all(map(str.isdecimal, firsts)) else None
-        if _counts(firsts):
+        if counts_up(firsts):
             return 0
         if self.width == 3 and len(set(firsts)) == count and all(map(str.isdecimal, firsts)):
             raise self.error(0, "the first column could hold ids or x: add the header id,x,y or x,y,z")
@@ -212,11 +227,6 @@ class _Table:
         """A city without a name is known by its row."""
         names = [""] * len(self.rows) if column is None else self._column(column)
         return {"ids": _as_ids([name or str(k) for k, name in enumerate(names, 1)])}
-
-
-def _counts(cells: list[str]) -> bool:
-    """Whether the cells count up from 0 or from 1."""
-    return any(cells == list(map(str, range(k, k + len(cells)))) for k in (0, 1))
 
 
 def _as_ids(names: list[str]) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from .. import checks
 from .counted import rudy
 from .entries import Options
-from .text import Source, TextFile
+from .text import Source, TextFile, counts_up
 
 _COMMA_IN_NUMBER = re.compile(r"[-+]?(\d[\d.]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)")
 _SERIES_HEADER = re.compile(
@@ -100,6 +100,6 @@ def _refuse_ambiguity(file: TextFile) -> None:
             raise file.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")
     headed = any(len(re.split(r"[,;\t]", title.strip(" \t,;"))) == width for title in file.titles[-1:])
     firsts = [row.split()[0] for row in file.rows]
-    numbered = len(rows) > 2 and any(firsts == list(map(str, range(k, k + len(rows)))) for k in (0, 1))
+    numbered = len(rows) > 2 and counts_up(firsts)
     if width > 1 and len(rows) > 1 and (headed or numbered):
         raise file.error(widest, f"this is a table of {width} columns: keep only the column of numbers")

@@ -14,6 +14,7 @@ __all__ = [
     "SPREADSHEET_ERROR",
     "Source",
     "TextFile",
+    "counts_up",
     "is_title",
     "meant_as_number",
     "number",
@@ -136,6 +137,11 @@ def quick_numbers(rows: list[str], separator: str | None = None) -> np.ndarray |
 def meant_as_number(word: str) -> bool:
     """A number, a mistyped one, or the mark of a missing one."""
     return bool(_MEANT_AS_NUMBER.match(word))
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether the cells count up from 0 or from 1."""
+    return any(cells == list(map(str, range(k, k + len(cells)))) for k in (0, 1))
 
 
 def is_title(words: list[str]) -> bool:
