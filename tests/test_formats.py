@@ -118,6 +118,7 @@ def test_numbers_come_back_exactly(saved, numbers):
         (js.read_numbers, ",0\n0,\n1,4\n", ", line 2: expected an index and one number"),
         (js.read_numbers, ",0\n0,17\n1,\n2,4\n", ", line 3: expected an index and one number"),
         (js.read_numbers, ',0\n0,17\n1,"1,5"\n', ", line 3: '1,5'"),
+        (js.read_numbers, ",0,1\n0,17,3\n1,4,5\n", ", line 2: this is a table"),
         (js.read_numbers, b"1\n\xff\xfe", ", line 2: this is not UTF-8"),
     ],
 )

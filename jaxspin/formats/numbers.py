@@ -87,7 +87,8 @@ def _refuse_graph(file: TextFile) -> None:
 
 def _refuse_ambiguity(file: TextFile) -> None:
     """A comma may be a decimal or thousands mark, and a table's columns may not all be meant."""
-    rows = [row.strip(" \t,;") for row in file.original_rows()]
+    originals = file.original_rows()
+    rows = [row.strip(" \t,;") for row in originals]
     widest = max(range(len(rows)), key=lambda row: len(file.rows[row].split()))
     width = len(file.rows[widest].split())
     only_commas = any(row.count(",") > 1 and not _COMMA_IN_NUMBER.fullmatch(row) for row in rows)
@@ -100,6 +101,7 @@ def _refuse_ambiguity(file: TextFile) -> None:
             raise file.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")
     headed = any(len(re.split(r"[,;\t]", title.strip(" \t,;"))) == width for title in file.titles[-1:])
     firsts = [row.split()[0] for row in file.rows]
-    numbered = len(rows) > 2 and counts_up(firsts)
+    corner = originals[0].startswith(",")  # pandas numbers the columns, and the rows below them
+    numbered = len(rows) > 2 and (counts_up(firsts) or (corner and counts_up(firsts[1:])))
     if width > 1 and len(rows) > 1 and (headed or numbered):
         raise file.error(widest, f"this is a table of {width} columns: keep only the column of numbers")
