@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 import jaxspin as js
 
+GPU_REPLICAS = 10_000
 Weights = Callable[[np.random.Generator, int], np.ndarray]
 WEIGHTS: dict[str, Weights] = {
     "unit": lambda rng, count: np.ones(count, int),
@@ -87,5 +89,55 @@ def gset(folder: Path, name: str) -> tuple[str, js.Problem]:
     path = folder / "gset" / f"{name}.txt"
     if path.exists():
         return name, js.MaxCut(js.read_rudy(path))
+    if name in ("G67", "G81"):
+        return f"like {name}", torus(100 if name == "G67" else 142, "signs")
     shapes = {"G1": (800, 48), "G22": (2000, 20), "G55": (5000, 5)}
-    return f"like {name}", torus(100, "signs") if name == "G67" else sparse_glass(*shapes[name], "unit")
+    return f"like {name}", sparse_glass(*shapes[name], "unit")
+
+
+def with_hubs(folder: Path, name: str) -> tuple[str, js.Problem]:
+    """G14 or as20graph, or where its file is missing a graph of its size with a power law of degrees."""
+    path = folder / {"G14": "gset/G14.txt", "as20graph": "graphs/as20graph.txt"}[name]
+    if path.exists():
+        return name, js.MaxCut(js.read_graph(path))
+    size, edges, power = {"G14": (800, 4694, 2), "as20graph": (6474, 12572, 4)}[name]
+    ends = (size * np.random.default_rng(0).random((2, edges)) ** [[power], [1]]).astype(int)
+    return f"like {name}", _glass(
+        size, *np.unique(np.sort(ends[:, ends[0] != ends[1]], 0), axis=1), "unit", 0
+    )
+
+
+def regular_twin(problem: js.Problem) -> js.Problem:
+    """A graph with as many vertices and about as many edges, all degrees nearly equal: a union of rings."""
+    size, rng = problem.size, np.random.default_rng(0)
+    rings = np.array([rng.permutation(size) for _ in range(round(problem.network.terms.pairs.nnz / size))])
+    ends = np.sort([rings.ravel(), np.roll(rings, 1, axis=1).ravel()], axis=0)
+    return _glass(size, *np.unique(ends, axis=1), "unit", 0)
+
+
+class Job(NamedTuple):
+    """An anneal of `GPU_REPLICAS` replicas, with its target in updates per nanosecond on an H100."""
+
+    name: str
+    problem: js.Problem
+    order: str
+    target: float | None = None
+    sweeps: int = 1000
+
+
+def gpu_jobs(folder: Path) -> list[Job]:
+    graphs = {name: gset(folder, name) for name in ("G67", "G81", "G22", "G55")}
+    jobs = [Job(*graphs[name], "colored", 1000 if name in ("G67", "G81") else 200) for name in graphs]
+    jobs += [
+        Job(*graphs["G67"], "sequential", 200),
+        Job(*graphs["G22"], "sequential", 40),
+        Job("2,000 spins, degree 20, Gaussian", sparse_glass(2000, 20, "gaussian"), "colored", 50),
+        Job("dense 2,000, ±1", dense_glass(2000, "signs"), "sequential", 20),
+        Job("partition 1..100", js.Partition(range(1, 101)), "random", 5, sweeps=100),
+    ]
+    for name, problem in (with_hubs(folder, name) for name in ("G14", "as20graph")):
+        jobs += [
+            Job(name, problem, "colored"),
+            Job(f"regular twin of {name}", regular_twin(problem), "colored"),
+        ]
+    return jobs

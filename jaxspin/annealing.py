@@ -4,13 +4,14 @@ import warnings
 from typing import Any
 
 from .control import Control
+from .crew import Crew
 from .network import Network
 from .problems import Problem, as_problem
 from .progress import progress_bar
 from .result import Result
 from .run import Run
 from .schedule import Schedule
-from .settings import Settings
+from .settings import Settings, chosen_seed
 
 
 def anneal(
@@ -31,6 +32,7 @@ def anneal(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    distributed: bool = False,
 ) -> Result:
     """Run independent replicas of a problem's network, and gather where they end.
 
@@ -48,17 +50,19 @@ def anneal(
         clamp: spins that never change: a dict of their values, or labels or a mask to hold at `initial`.
         keep_best: keep each replica's best visited state, checked after every update.
         trace: record energy and temperature after every "sweep" or every "update".
-        seed: drawn if not given. It decides the result, whatever the number of threads.
+        seed: drawn if not given. It decides the result, whatever the number of threads, devices or machines.
         backend: "numba", "jax" or "auto".
         time_limit: stop after this many seconds, as Ctrl-C does, and keep the finished replicas.
         threads: all usable cores by default.
         progress: show a bar during long runs, if standard error is a terminal.
+        distributed: share the replicas among the processes of `jax.distributed`. All must make this call,
+            and each gets the whole result.
 
     >>> import jaxspin as js
     >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).best
     0
     """
-    problem = as_problem(problem)
+    problem, crew = as_problem(problem), Crew.of(distributed)
     settings = Settings.checked(
         problem,
         replicas=replicas,
@@ -71,10 +75,10 @@ def anneal(
         clamp=clamp,
         keep_best=keep_best,
         trace=trace,
-        seed=seed,
+        seed=chosen_seed(seed, crew),
         backend=backend,
     )
-    control = Control(threads, time_limit)
+    control = Control(threads, time_limit, crew)
     with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
         result = Run(problem, settings, control).perform()
     if result.stopped == "interrupt":

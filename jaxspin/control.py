@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from . import checks
+from .crew import ALONE, Crew
 
 Item = TypeVar("Item")
 
@@ -21,11 +22,12 @@ def usable_cores() -> int:
 
 
 class Control:
-    """Shares work among threads, and tells them when to stop."""
+    """Shares work among the threads of this process, and tells them when to stop."""
 
-    def __init__(self, threads: int | None, time_limit: float | None = None) -> None:
+    def __init__(self, threads: int | None, time_limit: float | None = None, crew: Crew = ALONE) -> None:
         self.threads = usable_cores() if threads is None else checks.whole(threads, "threads", 1)
         self.time_limit = math.inf if time_limit is None else checks.real(time_limit, "time_limit", 0)
+        self.crew = crew
         self.began = time.perf_counter()
         self.reason: str | None = None
         self.progress = 0.0  # the share of the run that is done
@@ -39,6 +41,10 @@ class Control:
         if self.reason is None and self.elapsed() > self.time_limit:
             self.reason = "time limit"
         return self.reason is not None
+
+    def stop_together(self) -> None:
+        """Take up the reason of any process that has stopped."""
+        self.reason = next(filter(None, self.crew.gathered(self.reason)), self.reason)
 
     @contextmanager
     def hearing_ctrl_c(self) -> Iterator[None]:
@@ -65,8 +71,8 @@ class Control:
         finally:
             signal.signal(signal.SIGINT, usual)
 
-    def share(self, work: Callable[[Item], None], items: Sequence[Item]) -> None:
-        """Start `work` on each item in order, until the run stops."""
+    def share(self, work: Callable[[Item], None], items: Sequence[Item], at_once: int | None = None) -> None:
+        """Start `work` on each item in order, until the run stops. By default every thread takes part."""
         queue = iter(items)  # atomic under the GIL
 
         def worker() -> None:
@@ -75,7 +81,7 @@ class Control:
                     break
                 work(item)
 
-        workers = min(self.threads, len(items))
+        workers = min(at_once or self.threads, len(items))
         if workers <= 1:
             return worker()
         with ThreadPoolExecutor(workers) as pool:

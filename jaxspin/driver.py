@@ -10,12 +10,13 @@ import numpy as np
 
 from . import engines
 from .control import Control
-from .engines import Batch, Dynamics, Loop
+from .engines import Batch, Dynamics, Loop, States
+from .native.bits import pack, same
 from .network import Network
 from .ordering import visiting_order
 from .rules import SOFTNESS
 from .schedule import Course, Schedule
-from .streams import replica_keys
+from .streams import Array, random_spins, replica_keys
 
 LEG_SECONDS = 0.03
 LONGEST_LEG = 2**16  # steps
@@ -49,7 +50,7 @@ class Journey:
     network: Network
     course: Course
     control: Control
-    spins: np.ndarray
+    states: States  # once it has set out, the batch itself
     keys: np.ndarray
     trace: np.ndarray | None = None  # receives E after every `trace_every` updates and after the last
     trace_every: int = 1
@@ -57,16 +58,24 @@ class Journey:
     best_spins: np.ndarray | None = field(default=None, init=False)
     settled: bool = field(default=False, init=False)  # the last descent ended because nothing flipped
 
+    def spins(self) -> np.ndarray:
+        """The present states."""
+        if isinstance(self.states, Batch):
+            return self.states.spins()
+        return random_spins(self.keys, self.network.size) if self.states is None else self.states
+
+    def bits(self) -> Array:
+        """The same, packed."""
+        return self.states.bits() if isinstance(self.states, Batch) else pack(self.spins())
+
     def travel(self, stages: list[Stage]) -> bool:
-        """Go as far as the control allows, leave the states in `spins`, and tell whether that was the end."""
+        """Go as far as the control allows, and tell whether that was the end."""
         for index, stage in enumerate(stages):
             if self.control.stopped():
                 return False
             if index == 0 or stage.loop is not stages[index - 1].loop:
-                batch = stage.loop.start(self.spins, self.keys)
+                batch = self.states = stage.loop.begin(self.states, self.keys)
             finished = self._descend(batch, stage) if stage.descent else self._follow(batch, stage)
-            if not finished or index == len(stages) - 1 or stage.loop is not stages[index + 1].loop:
-                self.spins = batch.spins()
             if stage.loop.dynamics.keep_best:
                 self.best_spins = batch.best_spins()
             if not finished:
@@ -76,9 +85,9 @@ class Journey:
     def _follow(self, batch: Batch, stage: Stage) -> bool:
         step, dynamics = stage.loop.step, stage.loop.dynamics
         network, update, stop = dynamics.network, stage.start, int(stage.stop)
-        steps = max(1, int(2**22 / (len(self.spins) * step * (2 + network.degree / 8 + network.rank))))
+        steps = max(1, int(2**22 / (self.keys.shape[1] * step * (2 + network.degree / 8 + network.rank))))
         if dynamics.trace_updates:
-            base = self.network.coupled_energy(self.spins)[:, None]
+            base = self.network.coupled_energy(batch.spins())[:, None]
         while update < stop:
             if self.control.stopped():
                 return False
@@ -106,10 +115,10 @@ class Journey:
                 return False
             batch.advance(zeros, 0)
             after, update = batch.bits(), update + sweep
-            self.settled = np.array_equal(before, after)
+            self.settled = same(before, after)
             if self.settled:
                 break
-            before[:] = after
+            before = after.copy()
         return True
 
 
@@ -129,7 +138,7 @@ def excursion(
     dynamics = Dynamics(network.fixed, sites, SOFTNESS[rule], order == "random")
     journey = Journey(network, course, control, spins, keys)
     journey.travel(stages(dynamics, course, partial(engines.loop_for, "numba", replicas=len(spins))))
-    return journey.spins
+    return journey.spins()
 
 
 def descend(network: Network, spins: np.ndarray, dynamics: Dynamics | None = None) -> np.ndarray:
@@ -138,4 +147,4 @@ def descend(network: Network, spins: np.ndarray, dynamics: Dynamics | None = Non
     course = Course(Schedule.constant(0), 0, len(dynamics.sites))
     journey = Journey(network, course, Control(1), spins, replica_keys(0, 0, len(spins)))
     journey.travel([Stage(engines.loop_for("numba", dynamics, len(spins)), 0, math.inf, descent=True)])
-    return journey.spins
+    return journey.spins()

@@ -90,7 +90,7 @@ def sampler(problem: Problem | Network, rule: str = "glauber", order: str = "seq
         ):
             raise ValueError("this problem needs 64-bit numbers: work inside `with jax.enable_x64(True):`")
     sites = visiting_order(fixed.couplings, order, np.ones(network.size, bool))
-    model = chain.Model.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random"))
+    model = jax.device_put(chain.Model.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random")))
     kind = _Descender if rule == "hopfield" else Sampler
     return kind(
         model, jnp.asarray(fixed.energy(1)), jnp.asarray(network.terms.over_spins()[3] + network.constant)

@@ -36,6 +36,14 @@ class Scored(NamedTuple):
         states = (spins > 0).view(np.int8) if problem.binary else spins
         return cls(states, problem.values_of_bits(bits)[:count], problem.valid_of_bits(bits)[:count])
 
+    def part(self, rows: slice) -> "Scored":
+        """A view of some rows."""
+        return Scored(*(array[rows] for array in self))
+
+    def best_state(self, problem: Problem) -> np.ndarray:
+        """The best valid state, or else the first."""
+        return self.states[self.leader(problem)].copy()
+
     def leader(self, problem: Problem) -> int:
         """The index of the best valid state, or else 0."""
         valid = np.flatnonzero(self.valid)

@@ -8,7 +8,6 @@ One number, the `softness` (0 or 1), separates the first two, and Hopfield is ei
 A compiled loop therefore serves every rule.
 """
 
-import numpy as np
 from numpy import float32, int32
 
 from . import checks
@@ -30,9 +29,10 @@ def noise(bits: Array, softness: Array) -> Array:
     return logarithm((float32(1) - u * softness) / u)
 
 
-def flip_probability(ratio: np.ndarray, softness: Array) -> np.ndarray:
+def flip_probability(ratio: Array, softness: Array) -> Array:
     """P(noise > ratio): the chance of a flip for which ΔE / T is `ratio`."""
-    return np.minimum(1 / (softness + np.exp(np.clip(ratio, -700, 700))), 1)
+    xp = ratio.__array_namespace__()
+    return xp.minimum(1 / (softness + xp.exp(xp.clip(ratio, -700, 700))), 1)
 
 
 def logarithm(x: Array) -> Array:

@@ -1,4 +1,4 @@
-"""One call of `anneal` under way: its plan, its batches, and the arrays they fill."""
+"""One call of `anneal` under way: its plan, its batches, and its result."""
 
 import math
 from collections.abc import Mapping
@@ -7,10 +7,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from . import checks, engines, inputs, pilot
+from . import engines, inputs, pilot
 from .control import Control
 from .driver import Journey, Stage, descend, stages
-from .engines import Dynamics, Loop
+from .engines import Dynamics, Loop, States
+from .harvest import Harvest
 from .network import Network, evaluate
 from .ordering import visiting_order
 from .problems import Problem
@@ -35,26 +36,18 @@ class Run:
         self.updates = settings.length(int(self.free.sum()))
         self.trace_every = 1 if settings.trace == "update" else self.sweep
         samples = -(-self.updates // self.trace_every) if settings.trace else 0
-        self._check_memory(samples)
+        self.harvest = Harvest(problem, settings.replicas, settings.keep_best, samples, control.threads)
 
         self.schedule = Schedule.constant(0) if settings.rule == "hopfield" else settings.schedule
         self.closes = self.schedule is None and self.updates > 0  # with a descent
         self.stages: list[Stage] = []
-        self.batches = range(0)
-        self.final = self._empty_scores()
-        self.visited = self._empty_scores() if settings.keep_best else None
-        self.energies = np.empty((settings.replicas, samples))
-        self.finished: set[int] = set()  # by first replica
-        self.unfinished: list[np.ndarray] = []  # the best state of each batch that was cut short
+        self.batches, self.at_once = range(0), 1
 
     def perform(self) -> Result:
         """Find the schedule, compile, anneal, and gather the result."""
+        self.control.crew.check_alike(lambda: [self.problem.fingerprint, *self.settings.described()])
         clock = [self.control.elapsed()]
-        for phase in (
-            self._find_schedule,
-            self._prepare,
-            lambda: self.control.share(self.anneal_batch, self.batches),
-        ):
+        for phase in self._find_schedule, self._prepare, self._anneal:
             phase()
             clock.append(self.control.elapsed())
         result = self._result(dict(zip(("pilot", "setup", "run"), np.diff(clock).tolist(), strict=True)))
@@ -75,60 +68,69 @@ class Run:
             if rule == "auto" and self.schedule is not None:
                 rule = scout.better_rule(self.settings.order)
             if self.control.stopped() and len(scout.spins) and self.settings.clamp is None:
-                self.unfinished.append(self._leader(Scored.of(self.problem, scout.spins)))
+                self.harvest.unfinished.append(Scored.of(self.problem, scout.spins).best_state(self.problem))
         self.settings = replace(self.settings, rule="glauber" if rule == "auto" else rule)
 
     def _prepare(self) -> None:
         """Choose and compile the loops, and cut the replicas into batches."""
-        settings, grain, most = self.settings, 1, 1024
-        if self.schedule is None or self.control.stopped():
+        control, replicas = self.control, self.settings.replicas
+        control.stopped()
+        control.stop_together()
+        if self.schedule is None or control.reason:
             return
         self.course = Course(self.schedule, self.updates, self.sweep)
-        if self.updates:
-            self.stages = self._plan()
-            grain, most = max(stage.loop.grain for stage in self.stages), self.stages[0].loop.most
-        # Equal batches, as many as keep every thread busy to the end.
-        grains, threads = -(-settings.replicas // grain), self.control.threads
-        rounds = math.ceil(grains / max(1, most // grain) / threads)
-        self.batches = range(0, settings.replicas, grain * math.ceil(grains / (rounds * threads)))
-        for loop in {stage.loop for stage in self.stages}:
-            if not self.control.stopped():
-                loop.prepare(min(self.batches.step, settings.replicas))
-        Scored.of(self.problem, self._initial(0, 1))
+        self.stages = self._plan() if self.updates else []
+        loops = list(dict.fromkeys(stage.loop for stage in self.stages))
+        shapes = [(loop.grain, loop.most, loop.at_once(control.threads)) for loop in loops]
+        shapes = shapes or [(1, 1024, control.threads)]
+        self.at_once = shapes[0][2]
+
+        # Equal batches, as many as keep every thread of every process busy to the end.
+        grains, mosts, workers = np.concatenate(control.crew.gathered(shapes)).T.tolist()
+        grain, workers = max(grains), min(workers) * control.crew.size
+        grains = -(-replicas // grain)
+        rounds = math.ceil(grains / max(1, min(mosts) // grain) / workers)
+        self.batches = range(0, replicas, grain * math.ceil(grains / (rounds * workers)))
+
+        states = self._given(0, 1)
+        for loop in loops:
+            if not control.stopped():
+                states = loop.prepare(min(self.batches.step, replicas), states)
+        trial = Journey(self.problem.network, self.course, control, states, replica_keys(0, 0, 1))
+        Harvest(self.problem, 1, False, 0, 1).store(slice(1), trial, True)
+
+    def _anneal(self) -> None:
+        control = self.control
+        control.share(self.anneal_batch, control.crew.mine(self.batches), self.at_once)
+        self.harvest.pool(control.crew)
+        control.stop_together()
 
     def anneal_batch(self, first: int) -> None:
         """Take the batch that begins with replica `first` through the stages, and store where it ends."""
         settings = self.settings
         count = min(self.batches.step, settings.replicas - first)
         rows, keys = slice(first, first + count), replica_keys(settings.seed, first, count)
-        journey = Journey(self.problem.network, self.course, self.control, self._initial(first, count), keys)
-        journey.share = count / settings.replicas
+        journey = Journey(self.problem.network, self.course, self.control, self._given(first, count), keys)
+        journey.share = count * self.control.crew.size / settings.replicas
         if settings.trace:
-            journey.trace, journey.trace_every = self.energies[rows], self.trace_every
+            journey.trace, journey.trace_every = self.harvest.energies[rows], self.trace_every
         finished = journey.travel(self.stages)
         if finished and self.closes and not journey.settled:
             finished = journey.travel([self._backward_descent])
-        scores = [(self.final, Scored.of(self.problem, journey.spins))]
-        if self.visited is not None:
-            scores.append((self.visited, self._best_visited(journey, scores[0][1])))
-        if not finished:
-            self.unfinished.append(self._leader(scores[-1][1]))
-            return
-        for whole, part in scores:
-            for array, values in zip(whole, part, strict=True):
-                array[rows] = values
-        self.finished.add(first)
+        self.harvest.store(rows, journey, finished)
 
     def _result(self, timings: dict[str, float]) -> Result:
         """Only an unbroken prefix of the replicas counts, since those that finish first may be untypical."""
-        settings = self.settings
-        count = next((first for first in self.batches if first not in self.finished), self.batches.stop)
-        final = Scored(*(array[:count] for array in self.final))
-        visited = None if self.visited is None else Scored(*(array[:count] for array in self.visited))
+        settings, harvest = self.settings, self.harvest
+        count = settings.replicas if harvest.done.all() else int(harvest.done.argmin())
+        final, visited = (
+            harvest.final.part(slice(count)),
+            harvest.visited and harvest.visited.part(slice(count)),
+        )
         candidates = (
             (visited or final)
             if count
-            else Scored.of(self.problem, np.array([*self.unfinished, *self._initial(0, 1)]))
+            else Scored.of(self.problem, np.array([*harvest.unfinished, *self._initial(0, 1)]))
         )
         repaired = None if candidates.valid.any() else self._repaired(candidates)
         if settings.backend == "auto":  # no engine had to run
@@ -137,7 +139,7 @@ class Run:
             problem=self.problem,
             final=final,
             visited=visited,
-            best_state=self._leader(repaired or candidates),
+            best_state=(repaired or candidates).best_state(self.problem),
             repaired=repaired is not None,
             trace=self._trace(count) if settings.trace else None,
             settings={field.name: getattr(settings, field.name) for field in fields(settings)},
@@ -146,15 +148,6 @@ class Run:
             timings=timings,
             stopped=self.control.reason if count < settings.replicas else None,
         )
-
-    def _check_memory(self, samples: int) -> None:
-        replicas, size, copies = self.settings.replicas, self.problem.size, 1 + self.settings.keep_best
-        kept = replicas * (copies * (size + 32) + 8 * samples) + 16 * samples
-        working = 3 * min(replicas, 512 * self.control.threads) * size
-        what, remedy = f"a run of {replicas:,} replicas of {size:,} spins", "use fewer replicas"
-        if samples:
-            what, remedy = f"{what} with {samples:,} trace samples", f"{remedy} or a shorter trace"
-        checks.fits_in_memory(kept + working, what, remedy)
 
     def _plan(self) -> list[Stage]:
         settings, problem = self.settings, self.problem
@@ -167,9 +160,10 @@ class Run:
             trace_updates=settings.trace == "update",
         )
         if settings.backend == "auto":
-            self.settings = replace(
-                settings, backend=engines.faster_backend(dynamics, settings.replicas, self.updates)
+            wishes = self.control.crew.gathered(
+                engines.faster_backend(dynamics, settings.replicas, self.updates)
             )
+            self.settings = replace(settings, backend="numba" if "numba" in wishes else "jax")
         loop_for = partial(engines.loop_for, self.settings.backend, replicas=settings.replicas)
         if settings.rule == "hopfield" and dynamics.whole_sweeps and not settings.trace:
             return [Stage(loop_for(dynamics), 0, self.updates, descent=True)]  # a quiet sweep ends it early
@@ -194,6 +188,12 @@ class Run:
         sites = visiting_order(network.fixed.couplings, self.settings.order, self.free)
         return Dynamics(network.fixed, sites, SOFTNESS["hopfield"])
 
+    def _given(self, first: int, count: int) -> States:
+        """The initial states, or None if they are all random: a loop draws those where it runs."""
+        return (
+            None if self.settings.initial is None and not len(self.clamped) else self._initial(first, count)
+        )
+
     def _initial(self, first: int, count: int) -> np.ndarray:
         initial, clamp = self.settings.initial, self.settings.clamp
         if initial is None:
@@ -205,26 +205,6 @@ class Run:
         if isinstance(clamp, Mapping):
             spins[:, self.clamped] = list(clamp.values())
         return spins
-
-    def _empty_scores(self) -> Scored:
-        replicas, size = self.settings.replicas, self.problem.size
-        values = np.empty(replicas, self.problem.values_of_bits(np.zeros((0, size + 1, 1), np.uint64)).dtype)
-        return Scored(np.empty((replicas, size), np.int8), values, np.empty(replicas, bool))
-
-    def _best_visited(self, journey: Journey, final: Scored) -> Scored:
-        """The state of lowest energy, or the final state where that is a better solution."""
-        if journey.best_spins is None:
-            return final
-        kept = Scored.of(self.problem, journey.best_spins)
-        better = final.values > kept.values if self.problem.maximize else final.values < kept.values
-        swap = final.valid & (better | ~kept.valid)
-        for array, other in zip(kept, final, strict=True):
-            array[swap] = other[swap]
-        return kept
-
-    def _leader(self, scored: Scored) -> np.ndarray:
-        """The best valid state, or else the first."""
-        return scored.states[scored.leader(self.problem)].copy()
 
     def _repaired(self, scored: Scored) -> Scored:
         """The states of lowest energy, after a descent that makes them valid."""
@@ -239,6 +219,8 @@ class Run:
         return repaired
 
     def _trace(self, count: int) -> Trace:
-        updates = np.minimum(np.arange(1, self.energies.shape[1] + 1) * self.trace_every, self.updates)
+        updates = np.minimum(
+            np.arange(1, self.harvest.energies.shape[1] + 1) * self.trace_every, self.updates
+        )
         temperatures = self.course.at(updates - 1) if self.batches else np.full(len(updates), np.nan)
-        return Trace(self.energies[:count], temperatures, updates)
+        return Trace(self.harvest.energies[:count], temperatures, updates)

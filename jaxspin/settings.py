@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import checks, inputs, rules
+from .crew import ALONE, Crew
 from .engines import BACKENDS
 from .network import as_spins
 from .ordering import ORDERS
@@ -87,14 +88,19 @@ class Settings:
             raise ValueError(f"a run can have at most {SWEEP_LIMIT:,} sweeps")
         return settings
 
+    def described(self) -> list[Any]:
+        """Arrays, and values whose `repr` leaves nothing out."""
+        return list((vars(self) | {"schedule": self.schedule and vars(self.schedule)}).values())
+
     def length(self, free: int) -> int:
         """The updates in each replica's run, where `free` spins are not clamped."""
         return (self.updates or (self.sweeps or 0) * free) if free else 0
 
 
-def chosen_seed(seed: int | None) -> int:
+def chosen_seed(seed: int | None, crew: Crew = ALONE) -> int:
     """The given seed, or a drawn one of 53 bits, which JSON holds exactly."""
-    return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", 0)
+    drawn = crew.led(lambda: secrets.randbits(53))
+    return drawn if seed is None else checks.whole(seed, "seed", 0)
 
 
 def _clamp(problem: Problem, clamp: Any, has_initial: bool) -> Any:

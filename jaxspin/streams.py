@@ -49,6 +49,24 @@ def random_bits(low: Array, high: Array, sweep: Array, position: Array) -> Array
     return scramble(x + scramble(scramble(high + sweep * _GOLDEN) + low))
 
 
+def philox(key: Array, counter: tuple[Array, ...], rounds: int = 7) -> tuple[Array, ...]:
+    """Four words for two of key and four of counter: Philox4x32 of Salmon, Moraes, Dror and Shaw (2011).
+
+    It takes half the instructions of `random_bits` for each word, but needs 64-bit products.
+    """
+    (low, high), (a, b, c, d) = key, counter
+    for _ in range(rounds):
+        p, q = a.astype(np.uint64) * np.uint64(0xD2511F53), c.astype(np.uint64) * np.uint64(0xCD9E8D57)
+        a, b, c, d = (
+            (q >> 32).astype(uint32) ^ b ^ low,
+            q.astype(uint32),
+            (p >> 32).astype(uint32) ^ d ^ high,
+            p.astype(uint32),
+        )
+        low, high = low + _GOLDEN, high + uint32(0xBB67AE85)
+    return a, b, c, d
+
+
 def uniform(bits: Array) -> Array:
     """A float32 strictly between 0 and 1."""
     return view((bits >> 1) | uint32(1), int32).astype(float32) * _BELOW_ONE

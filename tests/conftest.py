@@ -1,10 +1,14 @@
+import os
+from dataclasses import replace
+
 import pytest
 from hypothesis import settings
 
-from jaxspin import engines
+from jaxspin import devices, engines
 from jaxspin.engines import cpu
 from jaxspin.engines import jax as jax_engine
 
+os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # commands must not write to the user's cache
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -19,10 +23,20 @@ def backend(request):
 
 
 @pytest.fixture
-def use_loop(monkeypatch):
-    """Make runs take the named loop, whichever would be fastest."""
+def use_devices(monkeypatch):
+    """Make runs believe other things of the devices, such as that they are accelerators."""
+    real = devices.visible
+    return lambda **facts: monkeypatch.setattr(devices, "visible", lambda: replace(real(), **facts))
+
+
+@pytest.fixture
+def use_loop(monkeypatch, use_devices):
+    """Make runs take the named loop, whichever would be fastest. "gpu-" is JAX's, laid out for a GPU."""
 
     def use(name):
-        monkeypatch.setattr(engines, "loop_for", lambda backend, dynamics, replicas: LOOPS[name](dynamics))
+        if not name.startswith("numba"):
+            use_devices(accelerated=name.startswith("gpu"))
+        loop = LOOPS[name.replace("gpu", "jax")]
+        monkeypatch.setattr(engines, "loop_for", lambda backend, dynamics, replicas: loop(dynamics))
 
     return use

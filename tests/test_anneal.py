@@ -12,7 +12,6 @@ import truth
 from scipy import sparse
 
 import jaxspin as js
-from jaxspin import engines
 from jaxspin.control import Control
 from jaxspin.run import Run
 
@@ -147,18 +146,6 @@ def test_a_result_holds_enough_to_replay_it(backend, settings):
     np.testing.assert_array_equal(first.states, again.states)
     assert (first.problem_hash, first.schedule) == (again.problem_hash, again.schedule)
     assert js.anneal(first.problem, 1, 1).seed != first.seed
-
-
-def test_auto_takes_jax_only_for_a_long_job_on_an_accelerator(monkeypatch):
-    network = js.Network(WEIGHTS).fixed
-    dynamics = engines.Dynamics(network, np.arange(12, dtype=np.uint32), np.float32(0))
-    for accelerator, updates, expected in (
-        (False, 10**12, "numba"),
-        (True, 10**4, "numba"),
-        (True, 10**12, "jax"),
-    ):
-        monkeypatch.setattr(engines, "has_accelerator", lambda found=accelerator: found)
-        assert engines.faster_backend(dynamics, 1000, updates) == expected
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,14 @@ import truth
 
 import jaxspin as js
 from jaxspin import driver
+from jaxspin.engines.jax import packed
 
 RULES = ["metropolis", "glauber", "hopfield"]
-GENERAL = ["numba-fields", "jax-plain"]
-FIXED_ORDER = ["numba-packed", "numba-lanes", "numba-blocks", "jax-levels", "jax-blocks", *GENERAL]
-RANDOM_ORDER = ["numba-teams", *GENERAL]
+PHASED = ["numba-fields", "jax-plain", "gpu-plain", "gpu-bursts"]  # they take single updates, in any order
+OWN_STREAM = ["numba-packed", "jax-packed", "gpu-packed"]
+SPARSE = ["jax-levels", "gpu-levels", "gpu-counts"]
+FIXED_ORDER = [*OWN_STREAM, *SPARSE, "numba-lanes", "numba-blocks", "jax-blocks", "gpu-blocks", *PHASED]
+RANDOM_ORDER = ["numba-teams", *PHASED]
 EVERY_LOOP = [(loop, "sequential") for loop in FIXED_ORDER] + [(loop, "random") for loop in RANDOM_ORDER]
 COOLING = [4.0, 2.5, 1.5]
 SIZE = 8
@@ -19,10 +22,16 @@ SIZE = 8
 
 def network_and_energies(kind):
     weights, bias = truth.random_network(SIZE, 3, "real" if kind == "real" else "whole")
+    if kind == "few bonds":
+        weights, bias = np.sign(weights), np.sign(bias)
     factors = np.random.default_rng(4).integers(-2, 3, (SIZE, 2 if kind == "low rank" else 0))
     strengths = np.array([-0.375, 0.25])[: factors.shape[1]]
     energy = truth.energies(weights + factors * strengths @ factors.T, bias, truth.all_states(SIZE))
     return js.Network(weights, bias, factors=factors, strengths=strengths), energy
+
+
+def whole_kind(loop):
+    return "few bonds" if loop in ("jax-packed", "gpu-packed") else "whole"
 
 
 def greedy_color_order(network):
@@ -34,8 +43,8 @@ def greedy_color_order(network):
 CHAINS = [
     (loop, order, kind)
     for loop, order in [*EVERY_LOOP, *((loop, "colored") for loop in FIXED_ORDER)]
-    for kind in ["whole", "real", "low rank"]
-    if (kind == "whole" or loop != "numba-packed")
+    for kind in [whole_kind(loop), "real", "low rank"]
+    if (kind == whole_kind(loop) or loop not in [*OWN_STREAM, "gpu-counts"])
     and (kind != "low rank" or loop in ["numba-lanes", *RANDOM_ORDER])
 ]
 
@@ -54,7 +63,7 @@ def test_final_states_follow_the_exact_markov_chain(use_loop, loop, order, kind,
 
 @pytest.mark.parametrize(
     ("loop", "order"),
-    [*((loop, "random") for loop in RANDOM_ORDER), *((loop, "sequential") for loop in GENERAL)],
+    [*((loop, "random") for loop in RANDOM_ORDER), *((loop, "sequential") for loop in PHASED)],
 )
 def test_phases_shorter_than_a_sweep_follow_the_exact_chain(use_loop, loop, order):
     use_loop(loop)
@@ -70,7 +79,7 @@ def test_phases_shorter_than_a_sweep_follow_the_exact_chain(use_loop, loop, orde
 @pytest.mark.parametrize(("loop", "order"), [case for case in EVERY_LOOP if case[0] != "numba-teams"])
 def test_clamped_spins_hold_and_the_rest_follow_the_exact_chain(use_loop, loop, order):
     use_loop(loop)
-    network, energy = network_and_energies("whole")
+    network, energy = network_and_energies(whole_kind(loop))
     initial, free = truth.all_states(SIZE)[77], [0, 2, 3, 4, 6, 7]
     result = js.anneal(
         network, 60_000, rule="glauber", order=order, schedule=COOLING, initial=initial, clamp=[5, 1], seed=3
@@ -95,7 +104,31 @@ def test_packed_loop_is_exact_at_every_count_of_bonds(use_loop, weight, rule):
     )
 
 
-@pytest.mark.parametrize("loop", ["numba-packed", "numba-lanes", "jax-levels"])
+@pytest.mark.parametrize("loop", ["jax-packed", "gpu-packed"])
+@pytest.mark.parametrize("rule", ["metropolis", "glauber"])
+@pytest.mark.parametrize("weight", [1, 2, 4])
+@pytest.mark.parametrize("closed", [False, True])  # a ring has as many bonds at every site
+def test_jax_packed_loop_is_exact_at_every_count_of_bonds(use_loop, loop, rule, weight, closed):
+    use_loop(loop)
+    upper = np.diag([weight, -weight, weight, weight, -weight], 1) + np.diag([weight if closed else 1], 5)
+    weights, schedule = upper + upper.T, [3 * weight, 2 * weight, weight]
+    result = js.anneal(js.Network(weights), 200_000, rule=rule, schedule=schedule, seed=4)
+    energy = truth.energies(weights, np.zeros(6), truth.all_states(6))
+    truth.assert_distributed_as(
+        result.states, truth.propagate(energy, rule, np.repeat(schedule, 6), range(6))
+    )
+
+
+def test_jax_packed_descent_never_misses_a_flip(use_loop, monkeypatch):
+    """Not even in a lane that ties and is left without a further draw, which two digits make common."""
+    use_loop("jax-packed")
+    monkeypatch.setattr(packed, "DIGITS", 2)
+    bias = np.arange(77) % 2 * 2 - 1  # a size of its own, since this compiles a faulty program
+    result = js.anneal(js.Network(bias=bias), 640, 1, rule="hopfield", seed=1)
+    assert (result.states == bias).all()
+
+
+@pytest.mark.parametrize("loop", ["numba-packed", "numba-lanes", "jax-packed", "jax-levels", "gpu-counts"])
 @pytest.mark.parametrize(
     "chance", [1e-4, 3.6e-4]
 )  # below the packed loop's leading digits, and between two of them
@@ -108,6 +141,13 @@ def test_rare_flips_happen_at_their_rate(use_loop, loop, chance):
     truth.assert_share((result.states < 0).sum(), result.states.size, chance)
 
 
+def lattice():
+    """Open edges and biases give it sites of every number of bonds, up to 7."""
+    graph = nx.convert_node_labels_to_integers(nx.grid_graph((5, 6, 7)))
+    nx.set_edge_attributes(graph, {edge: 1 - sum(edge) % 3 // 2 * 2 for edge in graph.edges}, "weight")
+    return js.Network(graph, bias=np.arange(210) % 3 - 1)
+
+
 def graph_with_hubs():
     graph = nx.barabasi_albert_graph(300, 2, seed=1)
     graph.add_edges_from((7, leaf) for leaf in range(100, 300))
@@ -115,7 +155,7 @@ def graph_with_hubs():
     return js.Network(graph, bias=np.arange(310) % 3 - 1)
 
 
-@pytest.mark.parametrize(("loop", "order"), [case for case in EVERY_LOOP if case[0] != "numba-packed"])
+@pytest.mark.parametrize(("loop", "order"), [case for case in EVERY_LOOP if case[0] not in OWN_STREAM])
 def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
     """They share their random numbers. Only a last-digit difference in the noise can part two replicas."""
     settings = {"rule": "glauber", "order": order, "schedule": [60, 3, 2, 1], "seed": 6}
@@ -128,7 +168,7 @@ def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
 @pytest.mark.parametrize("loop", FIXED_ORDER)
 def test_descent_matches_a_plain_python_loop(use_loop, loop):
     use_loop(loop)
-    network = graph_with_hubs()
+    network = graph_with_hubs() if whole_kind(loop) == "whole" else lattice()
     weights, bias = network.weights, network.bias
     states = np.random.default_rng(7).choice([-1, 1], (70, network.size))
     result = js.anneal(network, sweeps=2, rule="hopfield", initial=states)
@@ -141,7 +181,7 @@ def test_descent_matches_a_plain_python_loop(use_loop, loop):
 @pytest.mark.parametrize(("loop", "order"), EVERY_LOOP)
 def test_threads_legs_and_batches_do_not_change_the_result(use_loop, monkeypatch, loop, order):
     use_loop(loop)
-    network = js.Network(*truth.random_network(20, 8))
+    network = js.Network(*truth.random_network(20, 8)) if whole_kind(loop) == "whole" else lattice()
     settings = {
         "sweeps": 70,
         "rule": "glauber",
@@ -172,7 +212,7 @@ def test_replicas_and_seeds_are_uncorrelated(use_loop, loop, order):
 @pytest.mark.parametrize(("loop", "order"), EVERY_LOOP)
 def test_failure_counts_have_binomial_variance(use_loop, loop, order):
     use_loop(loop)
-    network, energy = network_and_energies("whole")
+    network, energy = network_and_energies(whole_kind(loop))
     chances = truth.propagate(energy, "glauber", np.repeat(COOLING, SIZE), range(SIZE), order == "random")
     share, replicas, seeds = chances[energy > energy.min()].sum(), 600, 150
     settings = {"rule": "glauber", "order": order, "schedule": COOLING}
@@ -185,7 +225,7 @@ def test_failure_counts_have_binomial_variance(use_loop, loop, order):
 @pytest.mark.parametrize("loop", FIXED_ORDER)
 def test_sweep_trace_holds_the_energy_after_each_sweep(use_loop, loop):
     use_loop(loop)
-    network, _ = network_and_energies("whole")
+    network, _ = network_and_energies(whole_kind(loop))
     traced = js.anneal(network, 70, schedule=COOLING, trace="sweep", seed=10).trace
     for sweeps in 1, 2, 3:
         shorter = js.anneal(network, 70, schedule=COOLING[:sweeps], seed=10)

@@ -24,7 +24,7 @@ print(result.loop, result.values.tolist())
 @given(st.integers(0, 600), st.integers(0, 1100), st.sampled_from([1, 8]))
 def test_packing_round_trip(replicas, size, words):
     spins = np.random.default_rng(size).choice(np.array([-1, 1], np.int8), (replicas, size))
-    np.testing.assert_array_equal(bits.unpack(bits.pack(spins, words), replicas), spins)
+    np.testing.assert_array_equal(bits.unpack(bits.pack(spins, words), np.empty_like(spins)), spins)
 
 
 def test_a_new_instance_compiles_nothing():

@@ -33,6 +33,19 @@ def test_hash_is_uniform_and_free_of_serial_correlation_along_each_input(varying
             assert stats.chisquare(counts).pvalue > truth.SIGNIFICANCE / 12
 
 
+@pytest.mark.parametrize(
+    ("rounds", "word", "expected"),
+    [
+        (7, 0, "5f6fb709 0d893f64 4f121f81 4f730a48"),
+        (10, 0, "6627e8d5 e169c58d bc57ac4c 9b00dbd8"),
+        (10, 2**32 - 1, "408f276d 41c83b0e a20bc7c6 6d5451fd"),
+    ],
+)
+def test_philox_gives_the_known_answers_of_random123(rounds, word, expected):
+    word = np.array([word], np.uint32)
+    assert " ".join(f"{x[0]:08x}" for x in streams.philox([word] * 2, [word] * 4, rounds)) == expected
+
+
 def test_uniform_is_never_zero_or_one():
     extremes = np.array([0, 1, 2**32 - 2, 2**32 - 1], np.uint32)
     assert ((streams.uniform(extremes) > 0) & (streams.uniform(extremes) < 1)).all()

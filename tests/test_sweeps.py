@@ -1,6 +1,7 @@
 """Sweeps: each row is a run that can be repeated, and files resume or are refused."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,8 @@ import pytest
 from scipy.stats import binomtest
 
 import jaxspin as js
+from jaxspin import devices
 from jaxspin.cli import main
-from jaxspin.graded import circuit
 from jaxspin.sweeps.subjects import Annealing
 
 NUMBERS = js.Partition(range(1, 31))
@@ -22,11 +23,11 @@ def cool(problem=NUMBERS, **keywords):
 
 def test_each_row_is_the_run_of_its_own_parameters_and_seed():
     js.hopfield_tank(steps=1, method="classic")
-    programs = circuit._leg._cache_size()
+    programs = devices._run._cache_size()
     sweep = js.sweep(
         js.Tsp(), {"A=B": [500, 1000], "steps": [300, 450], "n'": [10, 15]}, 256, by="valid_share", seed=1
     )
-    assert circuit._leg._cache_size() == programs
+    assert devices._run._cache_size() == programs
     assert len(sweep.table) == 8 and sweep.table.seed.is_unique
     for row in sweep.table.to_dict("records"):
         run = js.hopfield_tank(
@@ -174,3 +175,12 @@ def test_the_command_keeps_every_digit_of_a_partition(tmp_path, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["sweep", "partition", str(path), "--vary", "sweeps=5", "--seed", "1", "--json"])
     assert json.loads(capsys.readouterr().out)["best"] == 3e-17
+
+
+def test_a_file_of_the_first_release_resumes(tmp_path):
+    """Never regenerate sweep-1.csv."""
+    released = (Path(__file__).parent / "data/sweep-1.csv").read_text()
+    (path := tmp_path / "rows.csv").write_text(released)
+    resumed = js.sweep(js.Partition(range(1, 9)), {"sweeps": [1, 2, 3]}, 20, output=path)
+    assert (len(resumed.table), resumed.seed) == (3, 4)
+    assert path.read_text().startswith(released)

@@ -1,14 +1,19 @@
 """The command line. It imports the library only once a command runs, so that help is instant."""
 
+import os
 import sys
 import warnings
+from contextlib import suppress
 from typing import Annotated
 
+import platformdirs
 import typer
 
 from .. import __version__
 from ..display import printable
 from . import annealing, recall, saved, sweep, tsp
+
+_CACHE_BYTES = 2**28
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -27,6 +32,7 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits 2 with one message."""
+    _keep_compiled_programs()
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: _say(f"warning: {message}")  # type: ignore[assignment,misc]
         try:
@@ -37,6 +43,19 @@ def main(arguments: list[str] | None = None) -> None:
             else:
                 _say(f"error: {str(error) or 'out of memory'}")
             sys.exit(2)
+
+
+def _keep_compiled_programs() -> None:
+    """Have JAX, should a command import it, cache on disk; unless the user has set that up already."""
+    if any(name.startswith(("JAX_COMPILATION_CACHE", "JAX_ENABLE_COMPILATION_CACHE")) for name in os.environ):
+        return
+    with suppress(OSError):  # then each command compiles afresh
+        folder = platformdirs.user_cache_dir("jaxspin", appauthor=False, ensure_exists=True)
+        if os.access(folder, os.W_OK):
+            os.environ.update(
+                JAX_COMPILATION_CACHE_DIR=folder, JAX_COMPILATION_CACHE_MAX_SIZE=str(_CACHE_BYTES)
+            )
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 def _say(message: str) -> None:

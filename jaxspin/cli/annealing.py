@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Plot, Seed, Target, Threads, show
+from .saved import AsJson, Distributed, Plot, Seed, Target, Threads, reports, show
 
 commands = typer.Typer()
 
@@ -51,6 +51,7 @@ def _anneal(
     backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
     threads: Threads = None,
     time_limit: Annotated[float | None, Option(help=_TIME_LIMIT)] = None,
+    distributed: Distributed = False,
     as_json: AsJson = False,
     plot: Plot = None,
     out: Annotated[Path | None, Option(help="Save the whole run, for jaxspin report and js.load.")] = None,
@@ -78,9 +79,13 @@ def _anneal(
     dynamics = {name: value for name, value in dynamics.items() if value is not None}
     common: dict[str, Any] = {"seed": seed, "backend": backend, "threads": threads, "progress": True}
     if time_limit is None or dynamics:
-        result = js.anneal(problem, time_limit=time_limit, **dynamics, **common)
+        result = js.anneal(problem, time_limit=time_limit, distributed=distributed, **dynamics, **common)
+    elif distributed:
+        raise ValueError("a search cannot be distributed: add --replicas or --sweeps to make this an anneal")
     else:
         result = js.solve(problem, time_limit, target=goal, **common)
+    if not reports(distributed):
+        return
     try:
         if out:
             result.save(out)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Seed, Threads
+from .saved import AsJson, Distributed, Seed, Threads, reports
 
 commands = typer.Typer()
 
@@ -51,6 +51,7 @@ def recall(
     seed: Seed = None,
     backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
     threads: Threads = None,
+    distributed: Distributed = False,
     as_json: AsJson = False,
     plot: Annotated[Path | None, Option(help="Draw the first cues and where they ended.")] = None,
     out: Annotated[Path | None, Option(help="Write the final states as text, .npy or images.")] = None,
@@ -59,6 +60,7 @@ def recall(
     """Store patterns in an associative memory, and recall them from cues."""
     import numpy as np
 
+    from ..crew import Crew
     from ..formats import patterns as formats
     from ..settings import chosen_seed
     from . import parsing
@@ -77,7 +79,7 @@ def recall(
     memory = _memory(patterns, store or [], reading, {k: v for k, v in learning.items() if v is not None})
     if memory.patterns.ndim == 3:
         reading["shape"] = memory.patterns.shape[1:]
-    seed = chosen_seed(seed)
+    seed = chosen_seed(seed, Crew.of(distributed))
     starts = js.read_patterns(cues, **reading) if noise is None else memory.noisy(noise, copies, seed)
     if out and out.suffix.lower() in formats.IMAGE_SUFFIXES and starts.ndim != 3:
         raise ValueError(f"only pictures can be written to {out}: give --shape")
@@ -85,7 +87,7 @@ def recall(
     outputs = [*(formats.written_paths(out, len(starts)) if out else []), *([plot] if plot else [])]
     for index, path in enumerate(outputs):
         parsing.check_out_path(path, *inputs, *outputs[max(index + 1, len(outputs) - 1) :], save)
-    if save:
+    if save and reports(distributed):
         memory.save(save)
     result = memory.recall(
         starts,
@@ -101,7 +103,10 @@ def recall(
         backend=backend,
         threads=threads,
         progress=True,
+        distributed=distributed,
     )
+    if not reports(distributed):
+        return
     expected = None if noise is None else np.arange(len(starts)) % len(memory)
     print(json.dumps(result.to_dict(expected, layout)) if as_json else result.report(expected), flush=True)
     if out:

@@ -13,9 +13,19 @@ commands = typer.Typer()
 
 Seed = Annotated[int | None, Option(help="Drawn, and reported, if not given.")]
 Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+Distributed = Annotated[
+    bool, Option("--distributed", help="Share the work among the tasks of srun or mpirun. The first reports.")
+]
 Target = Annotated[str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
 Plot = Annotated[Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")]
+
+
+def reports(distributed: bool) -> bool:
+    """Whether this is the process that prints and saves."""
+    from ..crew import Crew
+
+    return not Crew.of(distributed).rank
 
 
 def show(result: Any, target: Any, as_json: bool, plot: Path | None) -> None:

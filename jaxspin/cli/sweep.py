@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Seed, Target, Threads
+from .saved import AsJson, Distributed, Seed, Target, Threads, reports
 
 commands = typer.Typer()
 
@@ -50,6 +50,7 @@ def sweep(
     ] = None,
     seed: Seed = None,
     threads: Threads = None,
+    distributed: Distributed = False,
     as_json: AsJson = False,
     plot: Annotated[Path | None, Option(help="Save heat maps over the first two parameters.")] = None,
 ) -> None:
@@ -77,12 +78,15 @@ def sweep(
         seed=seed,
         threads=threads,
         progress=True,
+        distributed=distributed,
         **{
             part: _value(text)
             for name, text in _pairs(fixed or [], "--set").items()
             for part in name.split("=")
         },
     )
+    if not reports(distributed):
+        return
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
     else:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Seed, Target, Threads, show
+from .saved import AsJson, Distributed, Seed, Target, Threads, reports, show
 
 commands = typer.Typer()
 
@@ -53,6 +53,7 @@ def tsp(
     time_limit: Annotated[
         float | None, Option(help="Seconds, after which the finished replicas are kept.")
     ] = None,
+    distributed: Distributed = False,
     as_json: AsJson = False,
     plot: Annotated[Path | None, Option(help="Save the best tour and its energy as a figure.")] = None,
     plot_settling: Annotated[
@@ -83,10 +84,13 @@ def tsp(
         time_limit=time_limit,
         threads=threads,
         progress=True,
+        distributed=distributed,
         optimizer=optimizer,
         noise=noise,
         **classic,
     )
+    if not reports(distributed):
+        return
     show(result, goal, as_json, plot=None)
     if result.stopped == "interrupt":
         raise typer.Exit(130)

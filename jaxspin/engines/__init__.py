@@ -1,14 +1,14 @@
 """The two engines behind one interface. They know nothing of problems, files or statistics."""
 
-from importlib.util import find_spec
-
+from .. import accelerator
 from . import cpu
-from .contract import Batch, Dynamics, Loop
+from .contract import Batch, Dynamics, Loop, States
 
-__all__ = ["BACKENDS", "Batch", "Dynamics", "Loop", "faster_backend", "loop_for"]
+__all__ = ["BACKENDS", "Batch", "Dynamics", "Loop", "States", "faster_backend", "loop_for"]
 
 BACKENDS = ("auto", "numba", "jax")
 _WORTH_A_DEVICE = 60e9  # nanoseconds of one core; less than this does not repay starting JAX and compiling
+_WORTH_A_LAUNCH = 30e3  # what some ten cores do while a GPU starts one kernel
 
 
 def loop_for(backend: str, dynamics: Dynamics, replicas: int) -> Loop:
@@ -21,15 +21,14 @@ def loop_for(backend: str, dynamics: Dynamics, replicas: int) -> Loop:
 
 
 def faster_backend(dynamics: Dynamics, replicas: int, updates: int) -> str:
-    """Numba, which always wins on a CPU, unless the job is long and JAX has an accelerator."""
-    nanoseconds = updates * cpu.least_cost(dynamics, replicas)
-    return "jax" if nanoseconds > _WORTH_A_DEVICE and has_accelerator() else "numba"
+    """Numba, which always wins on a CPU, unless JAX has an accelerator and the job is long and wide."""
+    cost = cpu.least_cost(dynamics, replicas)
+    if updates * cost <= _WORTH_A_DEVICE or not accelerator.is_usable():
+        return "numba"
+    from . import jax
 
-
-def has_accelerator() -> bool:
-    """Whether JAX would run on something other than the CPU."""
-    if find_spec("jax_plugins") is None and find_spec("libtpu") is None:
-        return False
-    import jax
-
-    return jax.default_backend() != "cpu"
+    try:
+        loop = jax.loop_for(dynamics)
+    except ValueError:  # it does not fit the device
+        return "numba"
+    return "jax" if cost * loop.step > _WORTH_A_LAUNCH * loop.launches else "numba"

@@ -8,7 +8,7 @@ import numpy as np
 from ..fixed_point import FixedPoint
 from ..native.bits import pack
 from ..rules import SOFTNESS
-from ..streams import replica_keys
+from ..streams import Array, random_spins, replica_keys
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,16 @@ class Batch(ABC):
     def spins(self) -> np.ndarray:
         """The present states: int8 ±1, a row for each replica."""
 
-    def bits(self) -> np.ndarray:
-        """The present states, packed. The next `advance` may overwrite them."""
+    def bits(self) -> Array:
+        """The present states, packed, and perhaps on devices. The next `advance` may overwrite them."""
         return pack(self.spins())
 
     def best_spins(self) -> np.ndarray:
         """With `keep_best`, the state of lowest energy that each replica has visited."""
         raise TypeError(f"{type(self).__module__} does not keep best states")
+
+
+States = np.ndarray | Batch | None  # rows of ±1, those of a batch of the same engine, or random ones
 
 
 class Loop(ABC):
@@ -81,8 +84,19 @@ class Loop(ABC):
     def start(self, spins: np.ndarray, keys: np.ndarray) -> Batch:
         """A batch with these initial states and these keys from `streams.replica_keys`."""
 
-    def prepare(self, replicas: int) -> None:
-        """Compile for batches of up to `replicas`, so that timings can leave compilation out."""
-        batch = self.start(np.ones((1, self.dynamics.network.size), np.int8), replica_keys(0, 0, 1))
+    def begin(self, states: States, keys: np.ndarray) -> Batch:
+        """Like `start`, from any kind of states."""
+        if states is None:
+            states = random_spins(keys, self.dynamics.network.size)
+        return self.start(states.spins() if isinstance(states, Batch) else states, keys)
+
+    def at_once(self, threads: int) -> int:
+        """How many batches should run side by side."""
+        return threads
+
+    def prepare(self, replicas: int, states: States = None) -> Batch:
+        """Compile for batches of up to `replicas`, which timings leave out. Return a batch of one."""
+        batch = self.begin(states, replica_keys(0, 0, 1))
         batch.advance(np.empty(0, np.float32), 0)
         batch.spins()
+        return batch

@@ -12,6 +12,7 @@ from jax.scipy.special import entr
 from jax.tree_util import Partial
 
 from .. import checks, streams
+from ..devices import Static
 
 SETTLED = 1e-6  # the most that a settled output moves in a step
 OPTIMIZERS = {"euler": optax.sgd(1.0), "momentum": optax.sgd(1.0, momentum=0.9), "adam": optax.adam(1.0)}
@@ -92,39 +93,37 @@ def noise(keys: Any, shape: tuple[int, ...], draw: Any = 0) -> jax.Array:
     return 2 * streams.uniform(streams.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
 
 
-def leg_length(state: State) -> int:
+def leg_length(neurons: int, accelerated: bool = False) -> int:
     """The steps in one compiled call: few enough that Ctrl-C is heard soon."""
-    return min(max(2**25 // state.u.size, 2), 100)
+    return min(max(2 ** (29 if accelerated else 25) // neurons, 2), 100)
 
 
 def advance(flow: Flow, state: State, first: int, last: int) -> State:
     """Make steps [first, last)."""
-    for begin in range(first, last, leg_length(state)):
-        state = jax.block_until_ready(_leg(flow, state, np.int32(begin), np.int32(last)))
+    length = leg_length(state.u.size)
+    for begin in range(first, last, length):
+        state = jax.block_until_ready(leg(Static(length), np.int32(begin), np.int32(last), flow, state))
     return state
 
 
 @jax.jit
-def _leg(flow: Flow, state: State, first: jax.Array, last: jax.Array) -> State:
+def leg(length: Static, first: jax.Array, last: jax.Array, flow: Flow, state: State) -> State:
     """Steps from `last` on are skipped, so that one program serves runs of every length."""
 
     def move(state: State, time: jax.Array) -> tuple[State, None]:
         return jax.lax.cond(time < last, flow.move, lambda state, _: state, state, time), None
 
-    return jax.lax.scan(move, state, first + jnp.arange(leg_length(state), dtype=jnp.int32))[0]
+    return jax.lax.scan(move, state, first + jnp.arange(length.value, dtype=jnp.int32))[0]
 
 
-@jax.jit
 def energy_of(flow: Any, v: jax.Array) -> jax.Array:
     """E for each replica."""
     return flow.energy(v)
 
 
-def condition(flow: Flow, state: State, time: int) -> tuple[np.ndarray, np.ndarray]:
-    """(settled, diverged) for each replica, judged by one further step."""
-    u, v, later = (
-        np.asarray(array).reshape(-1, array.shape[-1])
-        for array in (state.u, state.v, advance(flow, state, time, time + 1).v)
-    )
-    diverged = ~(np.isfinite(u) & np.isfinite(v)).all(axis=0)
-    return (np.abs(later - v).max(axis=0) <= SETTLED) & ~diverged, diverged
+@jax.jit
+def condition(state: State, later: State) -> tuple[jax.Array, jax.Array]:
+    """(settled, diverged) for each replica, judged by the state one step later."""
+    u, v, moved = (array.reshape(-1, array.shape[-1]) for array in (state.u, state.v, later.v - state.v))
+    diverged = ~(jnp.isfinite(u) & jnp.isfinite(v)).all(axis=0)
+    return (abs(moved) <= SETTLED).all(axis=0) & ~diverged, diverged

@@ -123,7 +123,9 @@ def relax(
             state = circuit.advance(network, state, first, last)
             if every:
                 taken.append((state.v, network.energy(state.v), network.lyapunov(state.v)))
-        settled, diverged = circuit.condition(network, state, steps)
+        settled, diverged = map(
+            np.array, circuit.condition(state, circuit.advance(network, state, steps, steps + 1))
+        )
         ends = map(_replicas_first, (state.v, state.u, network.energy(state.v)))
         course = (_replicas_first(np.stack(part)) for part in zip(*taken, strict=True))
         return Relaxation(*ends, settled, diverged, Trace(moments, *course) if every else None, seed)  # type: ignore[call-arg,arg-type]

@@ -7,12 +7,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .. import devices
+from ..crew import Crew
+from ..devices import Devices, Static
 from ..rules import SOFTNESS, noise
 from ..schedule import Course, Schedule
 from ..settings import Settings
 from ..streams import SECOND_DRAW, below, random_bits, replica_keys
 
-_BATCH_OVERLAPS = 2**17  # cues times patterns, which stay in cache
+_CACHED_OVERLAPS, _WIDE_OVERLAPS = 2**17, 2**21  # cues times patterns, on a CPU and on an accelerator
 _ROUNDING = 1e-13  # of the size of the energy's terms: a smaller change is none
 
 
@@ -29,32 +32,47 @@ class Dense:
             overlaps = jnp.asarray(spins.astype(float) @ self.patterns.T)
             return np.array(_energy(overlaps, spins.shape[1], self.degree)[0])
 
-    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, **_: Any) -> np.ndarray:
+    def run(
+        self, spins: np.ndarray, held: np.ndarray, settings: Settings, distributed: bool = False, **_: Any
+    ) -> np.ndarray:
         """Where each row ends. `held` is a mask of clamped neurons: one row, or one for each cue."""
         if settings.backend == "numba":
             raise ValueError("a polynomial or exponential memory runs on the jax backend only")
+        crew, columns = Crew.of(distributed), self.patterns.T.astype(float)
+        crew.check_alike(lambda: [self.patterns, self.degree, spins, held, *settings.described()])
         # Batches have a power of two of rows, so that few shapes are compiled.
-        width = 1 << (min(len(spins), max(1, _BATCH_OVERLAPS // len(self.patterns))) - 1).bit_length()
+        found, (size, count) = devices.visible(), columns.shape
+        lanes = min((_WIDE_OVERLAPS if found.accelerated else _CACHED_OVERLAPS) // count or 1, len(spins))
+        lanes = int(min(lanes, found.room(128 * count + 32 * size, columns)))
+        on, rounds = found.rounds(len(spins), 1 << (min(crew.gathered(lanes)) - 1).bit_length(), crew)
+
         sites = np.flatnonzero(~held.all(axis=0)).astype(np.uint32)
-        free, ends = ~np.broadcast_to(held, spins.shape), np.empty_like(spins)
+        free, keys = ~np.broadcast_to(held, spins.shape), replica_keys(settings.seed, 0, len(spins))
+        ends, done = np.empty_like(spins), np.zeros(len(spins), bool)
         with jax.enable_x64(True):
-            columns = jnp.asarray(self.patterns.T, float)
-            for first in range(0, len(spins), width):
-                rows = np.arange(first, first + width) % len(spins)
-                batch = columns, sites, free[rows], replica_keys(settings.seed, first, width)
-                ends[first : first + width] = self._follow(spins[rows], batch, settings)[: len(spins) - first]
+            tables = on.copy((columns, sites))
+            for numbers in rounds:
+                rows, real = numbers % len(spins), numbers < len(spins)
+                batch = on.deal((free[rows], keys[:, rows].swapaxes(0, 1), spins[rows]))
+                ends[numbers[real]] = np.asarray(self._follow(on, tables, settings, *batch))[real]
+                done[numbers[real]] = True
+        crew.pool(done, ends)
         return ends
 
-    def _follow(self, spins: np.ndarray, batch: tuple, settings: Settings) -> np.ndarray:
-        sweep, cold, random = len(batch[1]), settings.rule == "hopfield", settings.order == "random"
+    def _follow(
+        self, on: Devices, tables: tuple, settings: Settings, free: Any, keys: Any, spins: Any
+    ) -> Any:
+        sweep, cold, random = len(tables[1]), settings.rule == "hopfield", settings.order == "random"
         schedule = Schedule.constant(0) if cold or settings.schedule is None else settings.schedule
         course = Course(schedule, settings.length(sweep), max(sweep, 1))
+        rule = Static(self.degree), Static(random), SOFTNESS[settings.rule]
         for number, start in enumerate(range(0, course.updates, course.sweep)):
-            temperatures = course.at(np.arange(start, start + sweep))
-            timing = temperatures, np.uint32(number), np.uint32(min(sweep, course.updates - start))
-            before = spins
-            spins = np.asarray(_sweep(self.degree, random, spins, batch, SOFTNESS[settings.rule], *timing))
-            if cold and not random and np.array_equal(before, spins):
+            updates = np.arange(start, start + sweep)
+            temperatures = np.where(updates < course.updates, course.at(updates), np.nan)  # NaN flips nothing
+            spins, quiet = on.run(
+                _sweep, (*tables, *rule, temperatures, np.uint32(number)), free, keys, spins
+            )
+            if np.asarray(quiet).all() and cold and not random:
                 break
         return spins
 
@@ -68,27 +86,28 @@ def _energy(overlaps: jax.Array, size: int, degree: int | None) -> tuple[jax.Arr
     return -terms.sum(axis=1), abs(terms).sum(axis=1)
 
 
-@jax.jit(static_argnums=(0, 1))
 def _sweep(
-    degree: int | None,
-    random: bool,
-    spins: Any,
-    batch: tuple,
+    columns: jax.Array,
+    sites: jax.Array,
+    degree: Static,
+    random: Static,
     softness: Any,
-    temperatures: Any,
+    temperatures: jax.Array,
     number: Any,
-    count: Any,
-) -> jax.Array:
-    columns, sites, free, (low, high) = batch
-    cues, size = jnp.arange(len(spins)), len(columns)
+    free: jax.Array,
+    keys: jax.Array,
+    spins: jax.Array,
+) -> tuple[jax.Array, jax.Array]:
+    """The spins after one sweep, and whether none has changed."""
+    cues, size, (low, high) = jnp.arange(len(spins)), len(columns), keys
 
     def update(position: jax.Array, state: tuple) -> tuple:
         spins, overlaps, energy = state
         draw = random_bits(low, high, number, position + SECOND_DRAW)
-        site = sites[below(draw, np.uint32(len(sites))) if random else position]
+        site = sites[below(draw, np.uint32(len(sites))) if random.value else position]
         spin = spins[cues, site]
         moved = overlaps - 2 * spin[:, None] * columns[site]
-        proposed, scale = _energy(moved, size, degree)
+        proposed, scale = _energy(moved, size, degree.value)
         change = jnp.where(abs(proposed - energy) > _ROUNDING * scale, proposed - energy, 0)
         limit = temperatures[position] * noise(random_bits(low, high, number, position), softness)
         flip = (change < limit) & free[cues, site]
@@ -99,6 +118,6 @@ def _sweep(
         )
 
     overlaps = spins @ columns
-    return jax.lax.fori_loop(
-        np.uint32(0), count, update, (spins, overlaps, _energy(overlaps, size, degree)[0])
-    )[0]
+    state = spins, overlaps, _energy(overlaps, size, degree.value)[0]
+    ends = jax.lax.fori_loop(np.uint32(0), np.uint32(len(sites)), update, state)[0]
+    return ends, (ends == spins).all()

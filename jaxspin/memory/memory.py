@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import archive, checks
+from ..crew import Crew
+from ..settings import chosen_seed
 from . import dynamics, learning
 from .form import Form, as_array
 from .result import Recall
@@ -113,6 +115,7 @@ class Memory:
         backend: str = "auto",
         threads: int | None = None,
         progress: bool = False,
+        distributed: bool = False,
     ) -> Recall:
         """Start the network from every cue at once, and see where each ends.
 
@@ -129,6 +132,8 @@ class Memory:
         The other keywords are those of `anneal`.
         """
         length = {"schedule": schedule, "sweeps": sweeps, "updates": updates}
+        seed = chosen_seed(seed, Crew.of(distributed))
+        control = {"threads": threads, "progress": progress, "distributed": distributed}
         settings = dynamics.checked(temperature, rule=rule, order=order, seed=seed, backend=backend, **length)
         if not 0 < checks.real(min_overlap, "min_overlap") <= 1:
             raise ValueError(f"min_overlap must be above 0 and at most 1, not {min_overlap}")
@@ -147,7 +152,7 @@ class Memory:
             starts = np.where(known, spins, guesses)
         held = known if known is not None and clamp else np.zeros((1, self.size), bool)
         return Recall(
-            spins=dynamics.settle(self._model, starts, held, settings, threads=threads, progress=progress),
+            spins=dynamics.settle(self._model, starts, held, settings, **control),
             cues=spins if known is None else spins * known,
             patterns=self._spins,
             form=form,

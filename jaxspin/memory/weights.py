@@ -83,6 +83,8 @@ class Weights:
         size, rank = self.factors.shape
         if self.factors.dtype.kind == "f" or size > 2 * _USUAL_SIZE:
             return size > _USUAL_SIZE
+        if settings.backend == "jax" and settings.order != "random":  # a matrix product beats single updates
+            return False
         a_factor, a_weight = (6, 0.045) if settings.order == "random" else (0.8, 0.013)
         return rank * (300 + a_factor * len(spins)) < size * (50 + a_weight * len(spins))
 

@@ -1,10 +1,12 @@
 """Spins held as bits, 64 replicas to a word, and sums over them.
 
 The layout is `bits[group, site, word]`. A set bit is spin +1. After the last site comes a ghost that is
-always +1, so that a bias can be treated as one more coupling.
+always +1, so that a bias can be treated as one more coupling. The JAX engine extends `unpack`, `same` and
+`sum_where` to bits that lie on devices.
 """
 
 from collections.abc import Iterator
+from functools import singledispatch
 
 import numpy as np
 from numpy import int8, int16, int64, uint64
@@ -26,11 +28,17 @@ def pack(spins: np.ndarray, words: int = 1) -> np.ndarray:
     return bits
 
 
-def unpack(bits: np.ndarray, replicas: int) -> np.ndarray:
-    """The inverse of `pack`."""
-    spins = np.empty((replicas, bits.shape[1] - 1), int8)
-    _unpack(bits, spins, np.empty(_COLUMN, uint64))
-    return spins
+@singledispatch
+def unpack(bits: Array, states: np.ndarray, down: int = -1, first: int = 0) -> np.ndarray:
+    """Fill the int8 rows of `states` with 1 and `down`, from lane `first` on, which begins a word."""
+    _unpack(bits, states, int8(down), first, np.empty(_COLUMN, uint64))
+    return states
+
+
+@singledispatch
+def same(bits: Array, others: Array) -> bool:
+    """Whether all lanes agree."""
+    return np.array_equal(bits, others)
 
 
 def every_state(size: int) -> Iterator[np.ndarray]:
@@ -45,7 +53,8 @@ def every_state(size: int) -> Iterator[np.ndarray]:
         yield bits
 
 
-def sum_where(bits: np.ndarray, pairs: np.ndarray, weights: np.ndarray, both: bool) -> np.ndarray:
+@singledispatch
+def sum_where(bits: Array, pairs: np.ndarray, weights: np.ndarray, both: bool) -> np.ndarray:
     """For each lane, the sum of the int64 weights whose pair of spins differ, or (`both`) are both +1."""
     sums = np.empty(bits.shape[0] * bits.shape[2] * 64, int64)
     _sum_where(bits, pairs, weights, both, sums)
@@ -70,10 +79,10 @@ def _pack(spins: np.ndarray, bits: np.ndarray, column: np.ndarray) -> None:
 
 
 @kernel
-def _unpack(bits: np.ndarray, spins: np.ndarray, column: np.ndarray) -> None:
+def _unpack(bits: np.ndarray, spins: np.ndarray, down: int8, skipped: int, column: np.ndarray) -> None:
     replicas, size = spins.shape
     for first in range(0, replicas, 64):
-        group, word = divmod(first // 64, bits.shape[2])
+        group, word = divmod((skipped + first) // 64, bits.shape[2])
         for start in range(0, size, len(column)):
             count = min(len(column), size - start)
             for k in range(count):
@@ -81,7 +90,7 @@ def _unpack(bits: np.ndarray, spins: np.ndarray, column: np.ndarray) -> None:
             for lane in range(min(64, replicas - first)):
                 row = spins[first + lane][start:]
                 for k in range(count):
-                    row[k] = 1 if column[k] & (uint64(1) << uint64(lane)) else -1
+                    row[k] = int8(1) if column[k] & (uint64(1) << uint64(lane)) else down
 
 
 @inline

@@ -23,7 +23,14 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba checks only a kernel's own file for changes. These hold the helpers that kernels call.
 _PACKAGE = Path(__file__).parent.parent
-_HELPERS = ["rules.py", "streams.py", "native/simd.py", "native/kernels.py", "engines/cpu/shared.py"]
+_HELPERS = [
+    "rules.py",
+    "streams.py",
+    "native/simd.py",
+    "native/kernels.py",
+    "engines/bonds.py",
+    "engines/cpu/shared.py",
+]
 _HELPER_DIGEST = hashlib.sha256(b"".join((_PACKAGE / name).read_bytes() for name in _HELPERS)).hexdigest()[:8]
 
 

@@ -8,13 +8,14 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
 from ..archive import Destination, replacing
+from ..crew import Crew
 from ..formats.text import number
 from ..settings import chosen_seed
 
@@ -79,7 +80,29 @@ class Journal:
 
 
 @contextmanager
-def opened(output: Destination | None, seed: int | None, digest: Callable[[int], str]) -> Iterator[Journal]:
+def opened(
+    output: Destination | None, seed: int | None, digest: Callable[[int], str], crew: Crew
+) -> Iterator[Journal]:
+    """The first process keeps the file, and each of the others a temporary copy."""
+    with ExitStack() as stack:
+        journals = []
+
+        def take_up() -> tuple[int, str]:
+            journals.append(journal := stack.enter_context(_opened(output, seed, digest)))
+            journal.file.seek(0)
+            return journal.seed, journal.file.read().decode() if crew.size > 1 else ""
+
+        seed, text = crew.led(take_up)
+        if crew.rank:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(text.encode())
+            journals.append(Journal(file, None, seed, digest))
+        journals[0].file.seek(0, os.SEEK_END)
+        yield journals[0]
+
+
+@contextmanager
+def _opened(output: Destination | None, seed: int | None, digest: Callable[[int], str]) -> Iterator[Journal]:
     """The journal in `output`, or else in a temporary file, so that rows never pile up in memory."""
     path = None if output is None else Path(output).resolve()
     if path is not None and path.exists() and not path.is_file():

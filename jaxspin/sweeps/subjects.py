@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from .. import devices
 from ..annealing import anneal
 from ..control import Control
 from ..problems import as_problem
 from ..schedule import Schedule
 from ..settings import Settings
 from ..tsp import Tsp
-from ..tsp.batches import METHODS, Batches, checked_settings, shared_part
+from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
 from ..tsp.result import TourResult
 from .design import Point
 
@@ -27,7 +28,11 @@ class Cities:
     def __init__(self, tsp: Tsp, replicas: int, threads: int) -> None:
         self.tsp, self.replicas, self.threads = tsp, replicas, threads
         self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
-        self.block = max(1, _BLOCK_NEURONS * threads // (replicas * tsp.size**2))
+        found = devices.visible()
+        lanes = (
+            4 * width(tsp.size) * len(found) if found.accelerated else _BLOCK_NEURONS * threads // tsp.size**2
+        )
+        self.block = max(1, lanes // replicas)
 
     def optimum(self, found: Any = None) -> Any:
         """The proven best value, or None."""

@@ -3,16 +3,18 @@
 import hashlib
 import math
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import __version__, checks, stats
+from .. import checks, stats
 from ..archive import Destination
 from ..control import Control
+from ..crew import Crew
 from ..progress import progress_bar
 from ..tsp import Tsp
 from .design import Design, Point, keywords, parameter, plain, point_seed
@@ -21,6 +23,7 @@ from .result import Sweep
 from .subjects import Annealing, Cities, Subject
 
 CRITERIA = ("failure_rate", "valid_share", "mean")
+_STAMP_FORM = "0.1.0"  # the release that fixed it. Later ones keep it, so that they resume its files
 
 
 def sweep(
@@ -35,6 +38,7 @@ def sweep(
     seed: int | None = None,
     threads: int | None = None,
     progress: bool = False,
+    distributed: bool = False,
     **fixed: Any,
 ) -> Sweep:
     """Measure a method at each point of a grid or of a random design.
@@ -52,12 +56,14 @@ def sweep(
         by: what makes a point the best: "failure_rate", "valid_share" or "mean". The others break ties.
         output: a CSV file that gains each row as it finishes. The same call resumes it.
         seed, threads, progress: as in `anneal`. A resumed sweep keeps its file's seed.
+        distributed: share the points among the processes of `jax.distributed`. The first writes `output`.
         fixed: parameters that are the same at every point.
 
     >>> sweep(Tsp(), {"A=B": [100, 1000]}, by="valid_share", seed=1).best_point
     {'A=B': 1000.0}
     """
-    control, by = Control(threads), checks.choice(by, "criterion", CRITERIA)
+    crew, by = Crew.of(distributed), checks.choice(by, "criterion", CRITERIA)
+    control = Control(threads, crew=crew)
     kind = Cities if isinstance(problem, Tsp) else Annealing
     subject: Subject = kind(problem, checks.whole(replicas, "replicas", 1), control.threads)
     design = Design(vary, samples, kind.parameters)
@@ -72,7 +78,7 @@ def sweep(
 
     def digest(seed: int) -> str:
         facts = (
-            __version__,
+            _STAMP_FORM,
             subject.fingerprint,
             design.axes,
             samples,
@@ -82,7 +88,8 @@ def sweep(
         )
         return hashlib.sha256(repr((seed, facts)).encode()).hexdigest()[:16]
 
-    with opened(output, seed, digest) as journal:
+    crew.check_alike(lambda: [digest(0), seed])
+    with opened(output, seed, digest, crew) as journal:
         seed, confirmed = journal.seed, None
 
         def run(points: Mapping[int, Point]) -> list[Any]:
@@ -93,18 +100,23 @@ def sweep(
                 ]
             )
 
+        def rows(numbers: Sequence[int]) -> list[dict[str, str]]:
+            points = {number: design.point(number, seed) for number in numbers}
+            measured = zip(points.items(), run(points), strict=True)
+            rows = ({"point": k, **point, **_row(subject, result, target)} for (k, point), result in measured)
+            return [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
+
+        # Processes can stop only together, after a block. Alone, Ctrl-C abandons the block.
+        block = min(crew.gathered(subject.block)) * crew.size
+        hearing = control.hearing_ctrl_c() if crew.size > 1 else nullcontext()
         try:
-            with progress_bar(lambda: journal.rows / design.size, progress):
-                for first in range(journal.rows, design.size, subject.block):
-                    numbers = range(first, min(first + subject.block, design.size))
-                    points = {number: design.point(number, seed) for number in numbers}
-                    measured = zip(points.items(), run(points), strict=True)
-                    journal.append(
-                        [
-                            {"point": k, **point, **_row(subject, result, target)}
-                            for (k, point), result in measured
-                        ]
-                    )
+            with hearing, progress_bar(lambda: journal.rows / design.size, progress):
+                for first in range(journal.rows, design.size, block):
+                    shares = crew.gathered(rows(crew.mine(range(first, min(first + block, design.size)))))
+                    journal.append(sorted(chain(*shares), key=lambda row: int(row["point"])))
+                    control.stop_together()
+                    if control.reason and journal.rows < design.size:
+                        raise KeyboardInterrupt
         except KeyboardInterrupt:
             if not journal.rows:
                 raise

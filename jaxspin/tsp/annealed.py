@@ -131,7 +131,6 @@ def _neighbourhood(n: int, done: Any) -> jax.Array:
     return (2 * weights / weights.sum())[np.arange(n)[:, None] - np.arange(n)]
 
 
-@jax.jit
 def start(tables: Tables, lanes: dict[str, Any], keys: Any, steps: int) -> tuple[Softassign, State]:
     """The network, and a state near the uniform one. Each replica draws how noisy it is."""
     n, boldness = len(tables.even), (1 + circuit.noise(keys, (), draw=1)) / 2

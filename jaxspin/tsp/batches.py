@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
-from .. import checks
+from .. import checks, devices
 from ..control import Control
+from ..crew import ALONE, Crew
+from ..devices import Devices, Static, joined
 from ..graded import circuit
 from ..settings import chosen_seed
 from ..streams import replica_keys
@@ -18,6 +21,7 @@ from .instance import Tsp
 METHODS: dict[str, ModuleType] = {"annealed": annealed, "classic": classic}
 DEFAULT_REPLICAS = 256
 _STEP_LIMIT = 10**9
+_BYTES_A_NEURON = 128  # on a device, at the most
 
 
 def checked_settings(
@@ -61,17 +65,17 @@ class Ends(NamedTuple):
         return Ends(*(array[lanes] for array in self))
 
 
-def read(v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def read(v: Any) -> tuple[Any, Any]:
     """(tours, valid) from V[city, position, lane]: valid where V > 1/2 marks a permutation."""
     on = v > 0.5
     return v.argmax(axis=0).T, ((on.sum(axis=0) == 1) & (on.sum(axis=1) == 1)).all(axis=0)
 
 
 class Batches:
-    """The replicas of some runs, laid end to end and cut into batches of one width."""
+    """The replicas of some runs, laid end to end and cut into batches of one width, one for each device."""
 
-    def __init__(self, tsp: Tsp, runs: Sequence[dict[str, Any]]) -> None:
-        self.size, self.method = tsp.size, METHODS[runs[0]["method"]]
+    def __init__(self, tsp: Tsp, runs: Sequence[dict[str, Any]], crew: Crew = ALONE) -> None:
+        self.size, self.method, self.crew = tsp.size, METHODS[runs[0]["method"]], crew
         self.options = {name: runs[0][name] for name in self.method.OPTIONS}
         self.steps: int = self.options["steps"]
         self.tables = self.method.tables(tsp)
@@ -82,13 +86,27 @@ class Batches:
             for name in self.method.PARAMETERS
         }
         self.count = sum(counts)
-        self.width = min(_width(tsp.size), 1 << (self.count - 1).bit_length())
+        self.width = min(*crew.gathered(width(tsp.size)), 1 << (self.count - 1).bit_length())
+        self.leg = circuit.leg_length(self.width * self.size**2, devices.visible().accelerated)
 
-    def start(self, first: int) -> tuple[Any, circuit.State]:
-        """The network and first state of the batch that begins at this lane. The last lane pads it."""
-        chosen = np.minimum(np.arange(first, first + self.width), self.count - 1)
-        lanes = {name: values[chosen] for name, values in self.lanes.items()}
-        return self.method.start(self.tables, lanes, self.keys[:, chosen], **self.options)
+    def start(self, on: Devices, lanes: np.ndarray) -> tuple[Any, circuit.State]:
+        """The networks and first states of lanes that are numbered [device, lane]. The last pads them."""
+        chosen = np.minimum(lanes, self.count - 1)
+        own = (
+            {name: values[chosen] for name, values in self.lanes.items()},
+            self.keys[:, chosen].swapaxes(0, 1),
+        )
+        options = {name: np.int32(x) if name == "steps" else Static(x) for name, x in self.options.items()}
+        return on.run(_start, (Static(self.method), self.tables, options), *on.deal(own))
+
+    def advance(
+        self, on: Devices, network: Any, state: circuit.State, first: int, last: int
+    ) -> circuit.State:
+        """Make steps [first, last)."""
+        for begin in range(first, last, self.leg):
+            timing = Static(self.leg), np.int32(begin), np.int32(last)
+            state = jax.block_until_ready(on.run(circuit.leg, timing, network, state))
+        return state
 
     def run(self, control: Control, repairing: bool = False) -> Ends:
         """The ends of all lanes or, if the run is stopped, of those before the first unfinished batch.
@@ -97,30 +115,43 @@ class Batches:
         """
         ends = Ends(np.zeros((self.count, self.size), np.int32), *np.zeros((3, self.count), bool))
         finished = np.zeros(self.count, bool)
+        on, rounds = devices.visible().rounds(self.count, self.width, self.crew)
 
-        def work(first: int) -> None:
-            network, state = self.start(first)
-            leg = circuit.leg_length(state)
-            for begin in range(0, self.steps, leg):
+        def work(lanes: np.ndarray) -> None:
+            network, state = self.start(on, lanes)
+            for begin in range(0, self.steps, self.leg):
                 if control.stopped():
                     return
-                last = min(begin + leg, self.steps)
-                state = circuit.advance(network, state, begin, last)
-                control.progress += (last - begin) * self.width / (self.steps * max(self.count, self.width))
-            v, (settled, diverged) = np.asarray(state.v), circuit.condition(network, state, self.steps)
-            tours, valid = read(v)
-            for lane in np.flatnonzero(~valid & ~diverged & repairing):
-                tours[lane] = repair(v[..., lane])
-            lanes = slice(first, first + self.width)
-            for whole, part in zip(ends, (tours, valid & ~diverged, settled, diverged), strict=True):
-                whole[lanes] = part[: self.count - first]
-            finished[lanes] = True
+                last = min(begin + self.leg, self.steps)
+                state = self.advance(on, network, state, begin, last)
+                control.progress += (last - begin) / (self.steps * len(rounds))
+            later = self.advance(on, network, state, self.steps, self.steps + 1)
+            own, real = joined(on.run(_ends, (), state, later), 0), lanes.ravel() < self.count
+            if len(broken := np.flatnonzero(real & ~own.valid & ~own.diverged & repairing)):
+                v = joined(state.v)
+                own.tours[broken] = [repair(v[..., lane]) for lane in broken]
+            for whole, part in zip((*ends, finished), (*own, real), strict=True):
+                whole[lanes.ravel()[real]] = part[real]
 
-        control.share(work, range(0, self.count, self.width))
+        control.share(work, list(rounds), on.at_once(control.threads))
+        self.crew.pool(finished, *ends)
+        control.stop_together()
         return ends.part(np.logical_and.accumulate(finished))
 
 
-def _width(size: int) -> int:
-    """Enough lanes to fill the vector units, and few enough to stay in the cache or at least in memory."""
-    lanes = min(max(2**15 // size**2, 32), 512, max(2**23 // size**2, 1))
-    return 1 << (lanes.bit_length() - 1)
+def width(size: int) -> int:
+    """Enough lanes to keep a device busy, and few enough to stay in its cache or at least its memory."""
+    found, neurons = devices.visible(), size**2
+    wanted = max(2**22 // neurons, 8) if found.accelerated else min(max(2**15 // neurons, 32), 512)
+    lanes = min(wanted, 2**15, max(2**23 // neurons, 1), found.room(_BYTES_A_NEURON * neurons))
+    return 1 << (int(lanes).bit_length() - 1)
+
+
+def _start(method: Static, tables: Any, options: dict[str, Any], lanes: dict[str, Any], keys: Any) -> Any:
+    options = {name: x.value if isinstance(x, Static) else x for name, x in options.items()}
+    return method.value.start(tables, lanes, keys, **options)
+
+
+def _ends(state: circuit.State, later: circuit.State) -> Ends:
+    (tours, valid), (settled, diverged) = read(state.v), circuit.condition(state, later)
+    return Ends(tours, valid & ~diverged, settled, diverged)

@@ -63,7 +63,6 @@ def energy(distances: Any, A: Any, B: Any, C: Any, D: Any, n_prime: Any, v: jax.
     )
 
 
-@jax.jit(static_argnames="optimizer")
 def start(
     distances: Any, lanes: dict[str, Any], keys: Any, steps: int, optimizer: Any
 ) -> tuple[Circuit, State]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks, stats
+from .. import checks, devices, stats
 from ..graded import circuit
 from ..stats import Basis, FailureRate, Interval
 from . import report
@@ -151,13 +151,13 @@ class TourResult(Tours):
         samples = min(checks.whole(samples, "samples", 2), _HISTORY_NEURONS // self.tsp.size**2)
         batches = Batches(self.tsp, [self.settings])
         moments = np.unique((np.linspace(0, 1, samples) ** 2 * batches.steps).astype(int))
-        lane = replica % batches.width
-        network, state = batches.start(replica - lane)
+        on, lane = devices.visible().at_most(1), replica % batches.width
+        network, state = batches.start(on, replica - lane + np.arange(batches.width)[None])
         outputs, energies = [], []
         for first, last in zip([0, *moments], moments, strict=False):
-            state = circuit.advance(network, state, first, last)
-            outputs.append(np.asarray(state.v)[..., lane].copy())
-            energies.append(np.asarray(circuit.energy_of(network, state.v))[lane])
+            state = batches.advance(on, network, state, first, last)
+            outputs.append(np.asarray(state.v)[0, ..., lane].copy())
+            energies.append(np.asarray(on.run(circuit.energy_of, (), network, state.v))[0, lane])
         return History(moments, np.array(outputs), np.array(energies))
 
     def report(self, target: Any = None) -> str:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..control import Control
+from ..crew import Crew
 from ..progress import progress_bar
+from ..settings import chosen_seed
 from . import improve
 from .batches import Batches, checked_settings
 from .instance import Tsp
@@ -26,6 +28,7 @@ def hopfield_tank(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    distributed: bool = False,
     **parameters: Any,
 ) -> TourResult:
     """Let independent replicas of a continuous network settle, and read each as a tour.
@@ -37,7 +40,7 @@ def hopfield_tank(
         method: "annealed", which needs no tuning, or "classic", the network of 1985.
         repair: also turn invalid states into their nearest tours, kept apart in `result.repaired`.
         polish: also shorten each tour by 2-opt and Or-opt, kept apart in `result.polished`.
-        seed, time_limit, threads, progress: as in `anneal`.
+        seed, time_limit, threads, progress, distributed: as in `anneal`.
         parameters: for the classic method A, B, C, D, n_prime, u0, tau, step, and an optimizer, which is
             "euler", "momentum", "adam" or an optax transformation. For the annealed method, `noise`
             scales the noise that makes replicas differ.
@@ -45,10 +48,13 @@ def hopfield_tank(
     >>> round(hopfield_tank(replicas=4, seed=1).best, 6)
     2.690671
     """
-    control, tsp = Control(threads, time_limit), Tsp() if tsp is None else tsp
-    settings = checked_settings(tsp, method, replicas, seed, steps=steps, **parameters)
+    crew, tsp = Crew.of(distributed), Tsp() if tsp is None else tsp
+    control = Control(threads, time_limit, crew)
+    settings = checked_settings(tsp, method, replicas, chosen_seed(seed, crew), steps=steps, **parameters)
+    plain = {name: value for name, value in settings.items() if isinstance(value, int | float | str)}
+    crew.check_alike(lambda: [tsp.fingerprint, plain, bool(repair)])
     with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
-        ends = Batches(tsp, [settings]).run(control, bool(repair))
+        ends = Batches(tsp, [settings], crew).run(control, bool(repair))
     own = TourResult.of_ends(tsp, ends, settings, control.elapsed())
     repaired = Tours.of(tsp, ends.tours, ~ends.diverged) if repair else None
     polished = _polished(own if repaired is None else repaired) if polish else None

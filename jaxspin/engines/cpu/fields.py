@@ -13,7 +13,8 @@ from ...native.simd import lane_numbers, load, opaque, splat, store
 from ...rules import noise
 from ...streams import SECOND_DRAW, below, random_bits
 from ..contract import Batch, Dynamics
-from .shared import USUAL_FLIP_RATE, CpuLoop, Rows, local_fields
+from ..rows import Rows
+from .shared import USUAL_FLIP_RATE, CpuLoop, local_fields
 
 AHEAD = 256  # updates drawn at a time
 VECTOR = 32

@@ -10,7 +10,8 @@ from ...native.simd import load, mask_of, opaque, splat, store, where, word_of
 from ...rules import noise
 from ...streams import random_bits
 from ..contract import Dynamics
-from .shared import LANES, BitBatch, CpuLoop, Rows, factor_stability, lane_overlaps, move_overlap, signed
+from ..rows import Rows
+from .shared import LANES, BitBatch, CpuLoop, factor_stability, lane_overlaps, move_overlap, signed
 
 AHEAD = 32  # sites whose noise is drawn at a time, away from the unpredictable branches
 

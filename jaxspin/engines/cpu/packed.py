@@ -11,23 +11,21 @@ from typing import Any
 
 import numpy as np
 from numpy import int64, uint32, uint64
-from scipy import sparse
 
-from ...fixed_point import FixedPoint
 from ...native.kernels import REGISTER_WORDS, aligned_zeros, inline, kernel
 from ...native.simd import lane_numbers, lane_of, load, lowest_bit, prefetch, registers, splat, store, word_of
-from ...rules import flip_probability
 from ...streams import SECOND_DRAW, Array, random_bits, view
+from ..bonds import DIGITS, choose, flip_chances, full_adder, unit_bonds
 from ..contract import Dynamics
-from .shared import BitBatch, CpuLoop, Rows
+from .shared import BitBatch, CpuLoop
 
 WORDS = REGISTER_WORDS  # random bits go by word, so results do not depend on how many there are
 HALVES = 2 * WORDS
-DIGITS = 12  # of a probability, compared in every lane
 PLANES = 12  # binary digits of the largest count of bonds
 CACHED_SITES = 2**15  # beyond these, neighbours are prefetched
 FORESIGHT = 48  # bonds ahead
 _ONES = ~uint64(0)
+_add, _choose = inline(full_adder), inline(choose)
 
 
 class Packed(CpuLoop):
@@ -38,7 +36,7 @@ class Packed(CpuLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        self.bonds = _bonds(network)
+        self.bonds = network.reaches, *unit_bonds(network).padded(4)  # a bond to the site itself is satisfied
         self.stabilities = np.arange(-network.reach, network.reach + 1)
         # The inverted binary digits of every possible count, as masks.
         digits = np.arange(network.reach + 1)[:, None] >> np.arange(PLANES) & 1
@@ -58,18 +56,6 @@ class Packed(CpuLoop):
         return _Batch(self, spins, keys)
 
 
-def _bonds(network: FixedPoint) -> tuple[np.ndarray, ...]:
-    """(degrees, starts, partners, signs): a weight w as |w| unit bonds, and a bias as bonds to the ghost.
-
-    A negative bond's sign is all ones. The padding bonds a site to itself, and so is always satisfied.
-    """
-    matrix = sparse.hstack([network.couplings, sparse.csr_array(network.bias[:, None])], "csr")
-    copies, starts = np.abs(matrix.data), np.concatenate([[0], np.cumsum(network.reaches)])
-    signs = -(matrix.data < 0).astype(np.int32)
-    bonds = Rows(starts, np.repeat(matrix.indices.astype(uint32), copies), np.repeat(signs, copies))
-    return network.reaches, *bonds.padded(4)
-
-
 class _Batch(BitBatch):
     def __init__(self, loop: Packed, spins: np.ndarray, keys: np.ndarray) -> None:
         super().__init__(spins, keys, WORDS)
@@ -80,17 +66,9 @@ class _Batch(BitBatch):
     def advance(self, thresholds: np.ndarray, first: int) -> None:
         loop, dynamics = self.loop, self.loop.dynamics
         for start in range(0, len(thresholds) or 1, 256):  # bounds the table
-            column = thresholds[start : start + 256, None].astype(float)
-            chances = flip_probability(loop.stabilities / np.where(column > 0, column, 1), dynamics.softness)
-            chances = np.where(column > 0, chances, loop.stabilities < 0)
+            chances = flip_chances(loop.stabilities, thresholds[start : start + 256, None], dynamics.softness)
             state = self.packed, self.keys, self.digits, self.scratch
             _sweep(state, loop.bonds, loop.complements, dynamics.sites, chances, first + start)
-
-
-@inline
-def _add(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
-    """A full adder in every lane: (sum, carry)."""
-    return a ^ b ^ c, (a & b) | (c & (a | b))
 
 
 @inline
@@ -168,11 +146,6 @@ def _selector(planes: int) -> Callable[..., None]:
 
 
 _select_few, _select_some, _select_many = _selector(3), _selector(6), _selector(PLANES)
-
-
-@inline
-def _choose(mask: Array, chosen: Array, otherwise: Array) -> Array:
-    return otherwise ^ (mask & (chosen ^ otherwise))
 
 
 @inline

@@ -1,12 +1,9 @@
 """What the CPU loops have in common."""
 
 from abc import abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 from numpy import float64
-from numpy.typing import DTypeLike
-from scipy import sparse
 
 from ...fixed_point import FixedPoint
 from ...native import bits as bitwise
@@ -39,31 +36,6 @@ class CpuLoop(Loop):
         """
 
 
-class Rows(NamedTuple):
-    """A sparse matrix for kernels. Unsigned indices spare Numba its test for negative ones."""
-
-    starts: np.ndarray
-    neighbours: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array, dtype: DTypeLike, times: int = 1) -> "Rows":
-        """The matrix times a factor. A product may wrap around: sums of them are right if they fit."""
-        weights = (times * matrix.data).astype(dtype)
-        return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), weights)
-
-    def padded(self, multiple: int) -> "Rows":
-        """Each row filled to a multiple of entries with zero weights that point at the row's own site."""
-        lengths = np.diff(self.starts).astype(np.int64)
-        padding = -lengths % multiple
-        ends, sites = (
-            np.repeat(self.starts[1:].astype(np.int64), padding),
-            np.repeat(np.arange(len(lengths)), padding),
-        )
-        starts = np.concatenate([[0], np.cumsum(lengths + padding)]).astype(np.uint64)
-        return Rows(starts, np.insert(self.neighbours, ends, sites), np.insert(self.weights, ends, 0))
-
-
 class BitBatch(Batch):
     """A batch whose states are packed, with a key for every lane."""
 
@@ -73,7 +45,7 @@ class BitBatch(Batch):
         self.keys = fill_lanes(keys.T, 64 * words).T.copy()
 
     def spins(self) -> np.ndarray:
-        return bitwise.unpack(self.packed, self.replicas)
+        return bitwise.unpack(self.packed, np.empty((self.replicas, self.packed.shape[1] - 1), np.int8))
 
     def bits(self) -> np.ndarray:
         return self.packed

@@ -14,11 +14,11 @@ from ...native.simd import gather, lane_numbers, lane_of, load, lowest_bit, opaq
 from ...rules import noise
 from ...streams import SECOND_DRAW, below, random_bits
 from ..contract import Batch, Dynamics
+from ..rows import Rows
 from .shared import (
     LANES,
     USUAL_FLIP_RATE,
     CpuLoop,
-    Rows,
     factor_stability,
     fill_lanes,
     lane_overlaps,

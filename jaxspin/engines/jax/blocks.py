@@ -1,10 +1,10 @@
 """Blocks: dense networks in fixed order.
 
-A matrix product gives a block's fields, and a short pass corrects them. The integer weights are held in
-the narrowest float that keeps every sum exact, since matrix products of floats are the fast ones.
+A matrix product gives a block's fields, and one kernel then visits its sites in turn. The weights are cut
+into int8 *limbs*, whose products are exact and the fastest that there are.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,46 +12,75 @@ import numpy as np
 from jax import lax
 
 from ..contract import Dynamics
-from .shared import SweepLoop
+from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
+from .turns import BITS, after, flips_in_turn
 
-BLOCK = 16
+
+class _Tables(NamedTuple):
+    order: Order
+    limbs: Any  # [site and limb, row]
+    firsts: Any  # the first row of each block
+    bias: Any
+    inner: Any  # [site, other site of its block]
 
 
 class Blocks(SweepLoop):
+    """Its spins are [replica, row], as a GPU's int8 products need them."""
+
     name = "blocks"
 
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
-        network, sites = dynamics.network, dynamics.sites
-        self.dtype = network.float_type or np.float64
-        self.order, self.rows = np.concatenate([sites, dynamics.clamped]), network.size + BLOCK
-        spare = -len(sites) % BLOCK
-        matrix = np.pad(network.couplings[sites].toarray()[:, self.order], [(0, spare), (0, BLOCK)])
-        tables = (
-            matrix.astype(self.dtype).reshape(-1, BLOCK, self.rows),
-            np.pad(network.bias[sites], (0, spare)).astype(self.dtype).reshape(-1, BLOCK, 1),
-            np.arange(len(matrix), dtype=np.uint32).reshape(-1, BLOCK),
-            (np.arange(len(matrix)) < len(sites)).reshape(-1, BLOCK, 1),
+        network, sites, height = dynamics.network, dynamics.sites, 32 if self.devices.accelerated else 16
+        dtype, count = np.promote_types(network.dtype, np.int32), -(-len(sites) // height)
+        rows, idle = np.zeros(network.size + 1, np.int64), np.append(dynamics.clamped, network.size)
+        rows[sites], rows[idle] = np.arange(len(sites)), count * height + np.arange(len(idle))
+        order = Order.of(rows, count * height + len(idle) + -len(idle) % height)
+
+        couplings, blocks = network.couplings.astype(network.dtype)[sites], np.arange(count)
+        couplings.resize(count * height, len(order.sites))
+        couplings.indices = rows.astype(couplings.indptr.dtype)[couplings.indices]
+        matrix = couplings.toarray()
+        tables = _Tables(
+            order,
+            np.stack(_limbs(matrix), axis=1).reshape(-1, len(order.sites)),
+            (blocks * height).astype(np.uint32),
+            np.append(network.bias, 0)[order.sites[: count * height]].astype(dtype)[:, None],
+            matrix.reshape(count, height, -1, height)[blocks, :, blocks].astype(dtype).reshape(-1, height),
         )
-        with jax.enable_x64(True):
-            self.tables = jax.device_put(tables)
+        self.launches = 6 * count
+        self.install(tables, 8 * len(order.sites) + 4096)
 
-    @staticmethod
-    def sweep(tables: Any, spins: jax.Array, limits: Any) -> jax.Array:
-        def update(spins: jax.Array, block: Any) -> tuple[jax.Array, None]:
-            rows, bias, positions, free = block
-            own = lax.dynamic_slice_in_dim(spins, positions[0], BLOCK)
-            inner = lax.dynamic_slice_in_dim(rows, positions[0], BLOCK, axis=1)
+    @classmethod
+    def load(cls, tables: _Tables, words: jax.Array) -> jax.Array:
+        return super().load(tables, words).T
 
-            def decide(fields: jax.Array, site: Any) -> tuple[jax.Array, jax.Array]:
-                k, spin, limit, column = site
-                change = jnp.where((spin * fields[k]).astype(jnp.float32) < limit, -2 * spin, 0)
-                return fields + column[:, None] * change, change
+    @classmethod
+    def store(cls, tables: _Tables, state: jax.Array) -> jax.Array:
+        return super().store(tables, state.T)
 
-            fields = jnp.matmul(rows, spins, precision=lax.Precision.HIGHEST) + bias
-            sites = jnp.arange(BLOCK), own, jnp.where(free, limits(positions), -jnp.inf), inner.T
-            return lax.dynamic_update_slice_in_dim(
-                spins, own + lax.scan(decide, fields, sites)[1], positions[0], 0
-            ), None
+    @classmethod
+    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        height, depth = tables.inner.shape[1], len(tables.limbs) // len(tables.bias)
+        limits = separately(sweep.limits(jnp.arange(len(tables.bias), dtype=np.uint32)))
 
-        return lax.scan(update, spins, tables)[0]
+        def visit(spins: jax.Array, first: jax.Array) -> tuple[jax.Array, None]:
+            bias, inner, own_limits = (
+                rows_from(a, first, height) for a in (tables.bias, tables.inner, limits)
+            )
+            limbs = rows_from(tables.limbs, first * depth, height * depth)
+            products = jnp.einsum("ij,rj->ir", limbs, spins, preferred_element_type=np.int32)
+            fields = sum((products[k::depth].astype(bias.dtype) << 8 * k for k in range(depth)), bias)
+            own = lax.dynamic_slice_in_dim(spins, first, height, axis=1, allow_negative_indices=False)
+            flipped = flips_in_turn(own.T, fields, own_limits, inner)
+            own = after(flipped[:, None] & BITS[:height], own)
+            return lax.dynamic_update_slice_in_dim(spins, own, first, 1, allow_negative_indices=False), None
+
+        return lax.scan(visit, spins, tables.firsts)[0]
+
+
+def _limbs(weights: np.ndarray) -> list[np.ndarray]:
+    """int8 arrays whose sum, each times the next power of 256, is `weights`."""
+    low = weights.astype(np.int8)
+    rest = (weights >> 8) + (low < 0)
+    return [low, *_limbs(rest)] if rest.any() else [low]

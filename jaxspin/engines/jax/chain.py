@@ -8,16 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from ...fixed_point import FixedPoint
 from ...rules import noise
 from ...streams import SECOND_DRAW, below, random_bits
 from ..contract import Dynamics
-from .shared import pick
+from .bits import pick
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Model:
-    """`Dynamics` as JAX arrays.
+    """`Dynamics` as arrays.
 
     Rows are cut into segments of equal width. If each row is one segment, `first_segments` is None; if
     the segments are the rows of the dense matrix, so is `neighbours`.
@@ -34,26 +35,39 @@ class Model:
     random_order: bool = field(metadata={"static": True})
 
     @classmethod
-    def of(cls, dynamics: Dynamics) -> "Model":
-        """Arrays are as wide as JAX's present mode allows."""
+    def of(cls, dynamics: Dynamics, whole_rows: bool = False) -> "Model":
+        """With `whole_rows`, each is one segment."""
         network, matrix = dynamics.network, dynamics.network.couplings
         degrees = np.diff(matrix.indptr)
         first_segments = neighbours = None
-        if network.degree > network.size / 4:
+        if _is_dense(network):
             weights = matrix.toarray()
         else:
-            width = min(degrees.max(), int(3 * network.degree) + 4)
+            width = degrees.max() if whole_rows else min(degrees.max(), _usual_width(network))
             starts = np.concatenate([[0], np.cumsum(np.maximum(1, -(-degrees // max(width, 1))))])
             places = np.arange(matrix.nnz) + np.repeat(starts[:-1] * width - matrix.indptr[:-1], degrees)
             neighbours, weights = (
-                np.zeros((starts[-1], width), np.int32),
+                np.zeros((starts[-1], width), np.uint32),
                 np.zeros((starts[-1], width), np.int64),
             )
             neighbours.flat[places], weights.flat[places] = matrix.indices, matrix.data
             first_segments = starts if starts[-1] > network.size else None
         arrays = first_segments, neighbours, weights.astype(network.dtype), network.bias.astype(network.dtype)
         more = network.factors.T, network.strengths, dynamics.sites, dynamics.softness
-        return jax.device_put(cls(*arrays, *more, dynamics.random_order))
+        return cls(*arrays, *more, dynamics.random_order)
+
+
+def has_hubs(network: FixedPoint) -> bool:
+    """Whether some row is too long to pad the others to."""
+    return not _is_dense(network) and np.diff(network.couplings.indptr).max() > _usual_width(network)
+
+
+def _is_dense(network: FixedPoint) -> bool:
+    return network.degree > network.size / 4
+
+
+def _usual_width(network: FixedPoint) -> int:
+    return int(3 * network.degree) + 4
 
 
 class Spins(NamedTuple):
@@ -86,10 +100,16 @@ def update(
     """
     spin, factors = pick(spins.values, site), pick(model.factors, site)
     coupled = spin * coupled_field(model, spins.values, site)
-    low_rank = (spin * spins.overlaps - factors) * (factors * model.strengths)
-    flips = (coupled + low_rank.sum()).astype(jnp.float32) < limit
+    flips = (coupled + low_rank_stability(spin, spins.overlaps, factors, model.strengths).sum()).astype(
+        jnp.float32
+    ) < limit
     values = spins.values.at[site].set(jnp.where(flips, -spin, spin), mode="promise_in_bounds")
     return Spins(values, spins.overlaps - jnp.where(flips, 2 * spin * factors, 0)), flips, coupled
+
+
+def low_rank_stability(spin: jax.Array, overlap: jax.Array, entry: jax.Array, strength: Any) -> jax.Array:
+    """What a factor adds to a spin's stability."""
+    return (spin * overlap - entry) * (entry * strength)
 
 
 def coupled_field(model: Model, values: jax.Array, site: jax.Array) -> jax.Array:

@@ -1,104 +1,52 @@
-"""Levels: sparse networks in fixed order. Spins that share a level update together, with the order's result.
-
-Levels are cut into blocks of equal height, sorted by degree. Each block sums its own number of groups of
-neighbours, so a hub pads only the block that holds it.
-"""
+"""Levels: sparse networks with any weights, in fixed order, with a byte for each spin."""
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
-from ...ordering import levels
 from ..contract import Dynamics
-from .shared import SweepLoop, pick
+from ..rows import Rows
+from .layout import Costs, Layout
+from .stretches import Block, sweep_over
+from .sweeping import Order, Sweep, SweepLoop, rows_from
+
+_FLIP = np.int8(1 ^ -1)
 
 
 class _Tables(NamedTuple):
-    first_rows: Any  # of each block, and one past the last
-    first_groups: Any
-    neighbours: Any  # [group, neighbour in the group, row in the block]
-    weights: Any
-    bias: Any  # by row
-    positions: Any  # each row's place in the visiting order
+    order: Order
+    layout: Layout
+    bias: Any
 
 
 class Levels(SweepLoop):
     name = "levels"
-    dtype = np.int8
 
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
-        network, sites = dynamics.network, dynamics.sites
-        level, degrees = levels(network.couplings, sites), np.diff(network.couplings.indptr)[sites]
-        positions = np.lexsort((-degrees, level))
-        self.order = np.concatenate([sites[positions], dynamics.clamped])
-        level, degrees = level[positions], degrees[positions]
-        height, width, first_rows, groups = _cheapest_blocks(
-            np.arange(len(level)) - np.searchsorted(level, level), degrees
+        network = dynamics.network
+        costs = (
+            Costs(1500, 15, apart=16, unroll=4)
+            if self.devices.accelerated
+            else Costs(20, 8, 256, layered=True)
         )
-        self.rows = network.size + height
+        layout = Layout.of(dynamics, Rows.of(network.couplings, network.dtype), costs)
+        self.launches = layout.launches
+        tables = _Tables(layout.order, layout, layout.by_row(network.bias).astype(network.dtype))
+        self.install(tables, layout.footprint(2 + network.dtype.itemsize))
 
-        matrix = network.couplings[sites[positions]]
-        first_groups = np.concatenate([[0], np.cumsum(groups)])
-        row = np.repeat(np.arange(len(sites)), degrees)
-        block = np.searchsorted(first_rows, row, "right") - 1
-        group, slot = np.divmod(np.arange(matrix.nnz) - matrix.indptr[row], width)
-        place = first_groups[block] + group, slot, row - first_rows[block]
-        neighbours = np.zeros((first_groups[-1] + 1, width, height), np.int32)
-        weights = np.zeros(neighbours.shape, network.dtype)
-        neighbours[place], weights[place] = np.argsort(self.order)[matrix.indices], matrix.data
-        tables = _Tables(
-            np.append(first_rows, len(sites)),
-            first_groups,
-            neighbours,
-            weights,
-            np.pad(network.bias[self.order], (0, height)).astype(network.dtype),
-            np.pad(positions, (0, height)).astype(np.uint32),
-        )
-        with jax.enable_x64(True):
-            self.tables = jax.device_put(tables)
+    @classmethod
+    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        def changes(block: Block, first: Any, further: Any) -> jax.Array:
+            own, arrays = block.own, (tables.bias, tables.layout.positions)
+            bias, positions = (rows_from(array, first, len(own)) for array in arrays)
+            field = _field(block) + bias[:, None] + (0 if further is None else further)
+            return jnp.where((own * field).astype(np.float32) < sweep.limits(positions), _FLIP, np.int8(0))
 
-    @staticmethod
-    def sweep(tables: _Tables, spins: jax.Array, limits: Any) -> jax.Array:
-        _, width, height = tables.neighbours.shape
-
-        def update(block: jax.Array, spins: jax.Array) -> jax.Array:
-            def add(group: jax.Array, field: jax.Array) -> jax.Array:
-                for slot in range(width):  # separate gathers fuse into the sum; one wide gather does not
-                    field += (
-                        pick(spins, tables.neighbours[group, slot]) * tables.weights[group, slot][:, None]
-                    )
-                return field
-
-            first = tables.first_rows[block]
-            own, bias, positions = (
-                lax.dynamic_slice_in_dim(array, first, height)
-                for array in (spins, tables.bias, tables.positions)
-            )
-            field = jnp.broadcast_to(bias[:, None], own.shape)
-            field = lax.fori_loop(tables.first_groups[block], tables.first_groups[block + 1], add, field)
-            inside = first + jnp.arange(height) < tables.first_rows[block + 1]
-            flips = ((own * field).astype(jnp.float32) < limits(positions)) & inside[:, None]
-            return lax.dynamic_update_slice_in_dim(spins, jnp.where(flips, -own, own), first, 0)
-
-        return lax.fori_loop(0, len(tables.first_rows) - 1, update, spins)
+        return sweep_over(tables.layout.stretches, spins, changes, _field)
 
 
-def _cheapest_blocks(places: np.ndarray, degrees: np.ndarray) -> tuple[int, int, np.ndarray, np.ndarray]:
-    """(block height, group width, first rows, groups in each block), given each row's place in its level.
-
-    The cost counts row additions: a step of a loop is worth about 20, and a row's noise about 8.
-    """
-
-    def layout(height: int, width: int) -> tuple[int, int, np.ndarray, np.ndarray]:
-        first_rows = np.flatnonzero(places % height == 0)
-        return height, width, first_rows, -(-degrees[first_rows] // width)
-
-    def cost(shape: tuple[int, int]) -> int:
-        height, width, _, groups = layout(*shape)
-        return len(groups) * (40 + 8 * height) + groups.sum() * (20 + (width + 2) * height)
-
-    return layout(*min(((2**k, width) for k in range(9) for width in (2, 4, 8)), key=cost))
+def _field(block: Block) -> Any:
+    return sum(spins * weights for spins, weights in block.places())

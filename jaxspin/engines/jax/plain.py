@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from ..contract import Batch, Dynamics
+from ...devices import Static, joined
+from ..contract import Batch, Dynamics, States
+from .bits import spins_of, with_ghost, words_of
 from .chain import Model, Spins, draw, low_rank_energy, update
-from .shared import JaxLoop
-
-AHEAD = 128  # updates in a call
+from .shared import Call, JaxBatch, JaxLoop
 
 
 class _Ledger(NamedTuple):
@@ -24,78 +24,93 @@ class _Ledger(NamedTuple):
     marks: Any  # at its first flip since record number k, a spin is marked with k times the value it had then
 
 
+class _Tables(NamedTuple):
+    model: Model
+    watched: Static
+    unroll: Static
+
+
+class _State(NamedTuple):
+    spins: Spins
+    ledger: Any  # if the run is watched
+    energies: Any  # after each update of the last call
+
+
 class Plain(JaxLoop):
     name = "plain"
-    step = 1
+    steps_a_call = 128
+    launches = 8
 
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
-        with jax.enable_x64(True):
-            self.model = Model.of(dynamics)
+        self.step, network = 1, dynamics.network
+        tables = _Tables(
+            Model.of(dynamics), Static(dynamics.watched), Static(4 if self.devices.accelerated else 1)
+        )
+        self.install(
+            tables, network.size * (32 if dynamics.watched else 16) + 32 * (network.rank + self.steps_a_call)
+        )
 
-    def start(self, spins: np.ndarray, keys: np.ndarray) -> Batch:
-        return _Batch(self, spins, keys)
+    def begin(self, states: States, keys: np.ndarray) -> Batch:
+        return _Batch(self, states, keys)
+
+    @classmethod
+    def load(cls, tables: _Tables, words: jax.Array) -> _State:
+        def replica(values: jax.Array) -> _State:
+            spins, zero = Spins.of(tables.model, values), jnp.int64(0)
+            if not tables.watched.value:
+                return _State(spins, None, None)
+            marks = jnp.zeros(len(values), jnp.int64)
+            ledger = _Ledger(zero, zero, low_rank_energy(tables.model, spins), zero + 1, marks)
+            return _State(spins, ledger, jnp.zeros(cls.steps_a_call))
+
+        return jax.vmap(replica)(spins_of(words[:-1]).T)
+
+    @classmethod
+    def store(cls, tables: _Tables, state: _State) -> jax.Array:
+        return with_ghost(words_of(state.spins.values.T))
+
+    @classmethod
+    def advance(cls, tables: _Tables, call: Call, keys: jax.Array, state: _State) -> _State:
+        model, counters = tables.model, call.counters(len(tables.model.sites))
+
+        def visit(state: Any, drawn: Any) -> tuple[Any, Any]:
+            (before, ledger), (site, limit) = state, drawn
+            spins, flips, coupled = update(model, before, site, limit)
+            if ledger is None:
+                return (spins, None), None
+            ledger = _enter(ledger, site, spins.values[site], flips, coupled, low_rank_energy(model, spins))
+            return (spins, ledger), 2.0 * ledger.since_start + low_rank_energy(model, spins)
+
+        def replica(key: jax.Array, state: _State) -> _State:
+            sites, noise = draw(model, key, *counters)
+            (spins, ledger), energies = lax.scan(
+                visit, state[:2], (sites, noise * call.thresholds), unroll=tables.unroll.value
+            )
+            return _State(spins, ledger, energies)
+
+        return jax.vmap(replica)(keys.T, state)
+
+    @staticmethod
+    def best(state: _State) -> jax.Array:
+        """The states that the ledgers point to."""
+        spins, (*_, records, marks) = state[:2]
+        return jnp.where(abs(marks) == records[:, None], jnp.sign(marks), spins.values).astype(np.int8)
 
 
-class _Batch(Batch):
-    def __init__(self, loop: Plain, spins: np.ndarray, keys: np.ndarray) -> None:
-        self.loop, self.replicas = loop, len(spins)
-        spins, keys = loop.widened(spins, keys)
-        with jax.enable_x64(True):
-            self.keys = jnp.asarray(keys.T)
-            self.state = _begin(loop.model, spins, loop.dynamics.watched)
-
+class _Batch(JaxBatch):
     def advance(self, thresholds: np.ndarray, first: int) -> np.ndarray | None:
-        dynamics, traces = self.loop.dynamics, []
-        with jax.enable_x64(True):
-            for start in range(0, len(thresholds) or 1, AHEAD):
-                some, padded = thresholds[start : start + AHEAD], np.full(AHEAD, np.nan, np.float32)
-                padded[: len(some)] = some  # nothing is below NaN, so the spare updates flip nothing
-                counters = np.array(
-                    np.divmod(first + start + np.arange(AHEAD), len(dynamics.sites)), np.uint32
-                )
-                self.state, trace = _run(self.loop.model, self.state, self.keys, *counters, padded)
-                if dynamics.trace_updates:
-                    traces.append(np.asarray(trace)[: self.replicas, : len(some)])
-        jax.block_until_ready(self.state)
-        return np.hstack(traces) if traces else None
-
-    def spins(self) -> np.ndarray:
-        return np.array(self.state[0].values)[: self.replicas]
+        if not self.loop.dynamics.trace_updates:
+            return super().advance(thresholds, first)
+        traces, step = [], self.loop.steps_a_call
+        for start in range(0, len(thresholds) or 1, step):
+            super().advance(thresholds[start : start + step], first + start)
+            traces.append(joined(self.state.energies, 0)[: self.replicas])
+        return np.hstack(traces)[:, : len(thresholds)]
 
     def best_spins(self) -> np.ndarray:
-        spins, ledger = jax.device_get(self.state)
-        flipped_since = np.abs(ledger.marks) == ledger.records[:, None]
-        return np.where(flipped_since, np.sign(ledger.marks), spins.values)[: self.replicas].astype(np.int8)
-
-
-@jax.jit(static_argnums=2)
-def _begin(model: Model, states: jax.Array, watched: bool) -> tuple[Spins, _Ledger | None]:
-    def begin(values: jax.Array) -> tuple[Spins, _Ledger | None]:
-        spins, zero = Spins.of(model, values), jnp.int64(0)
-        ledger = _Ledger(
-            zero, zero, low_rank_energy(model, spins), zero + 1, jnp.zeros(len(values), jnp.int64)
-        )
-        return spins, ledger if watched else None
-
-    return jax.vmap(begin)(states)
-
-
-@jax.jit(donate_argnums=1)
-def _run(model: Model, states: Any, keys: jax.Array, sweeps: Any, positions: Any, thresholds: Any) -> Any:
-    def visit(state: Any, drawn: Any) -> tuple[Any, Any]:
-        (before, ledger), (site, limit) = state, drawn
-        spins, flips, coupled = update(model, before, site, limit)
-        if ledger is None:
-            return (spins, None), None
-        ledger = _enter(ledger, site, spins.values[site], flips, coupled, low_rank_energy(model, spins))
-        return (spins, ledger), 2.0 * ledger.since_start + low_rank_energy(model, spins)
-
-    def replica(state: Any, key: jax.Array) -> Any:
-        sites, noise = draw(model, key, sweeps, positions)
-        return lax.scan(visit, state, (sites, noise * thresholds))
-
-    return jax.vmap(replica)(states, keys)
+        with jax.enable_x64(True):
+            return joined(self.loop.devices.run(Plain.best, (), self.state), 0)[: self.replicas]
 
 
 def _enter(ledger: _Ledger, site: Any, spin: Any, flipped: Any, coupled: Any, low_rank: Any) -> _Ledger:

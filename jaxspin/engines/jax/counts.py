@@ -1,0 +1,74 @@
+"""Counts: sparse networks with small whole weights, in fixed order, with a bit for each spin.
+
+Noise does not depend on the state, so one wide kernel turns a whole sweep's noise into *margins*: a spin
+flips if its count of unsatisfied bonds carries its margin into the top bit. Margins are bytes, four to a
+word, or half words where a site has too many bonds for a byte. The blocks, which must wait for each other,
+then only count and add.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..bonds import unit_bonds
+from ..contract import Dynamics
+from .layout import Costs, Layout
+from .planes import unsatisfied
+from .stretches import Block, sweep_over
+from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
+
+MOST_BONDS = 2**15 - 1
+
+
+class _Tables(NamedTuple):
+    order: Order
+    layout: Layout
+    bonds: Any  # of each row, in the type of a margin
+
+
+class Counts(SweepLoop):
+    name = "counts"
+    packed = True
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        super().__init__(dynamics)
+        network = dynamics.network
+        layout = Layout.of(dynamics, unit_bonds(network), Costs(10_000, 120, apart=16, unroll=4))
+        self.launches = layout.launches
+        bonds = layout.by_row(network.reaches).astype(np.uint8 if network.reach < 128 else np.uint16)
+        self.install(_Tables(layout.order, layout, bonds), layout.footprint(2 + 2 * bonds.itemsize))
+
+    @classmethod
+    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        span = 8 * tables.bonds.dtype.itemsize  # lane k of a word is field k // span of its slice k % span
+        ones, margins = np.uint32((2**32 - 1) // (2**span - 1)), separately(_margins(tables, sweep, span))
+
+        def counts(planes: list[jax.Array], k: Any) -> Any:
+            return sum((plane >> k & ones) << digit for digit, plane in enumerate(planes))
+
+        def add_up(segments: Block) -> jax.Array:
+            planes = [plane[:, None] for plane in unsatisfied(segments)]
+            return counts(planes, np.arange(span, dtype=np.uint32)[:, None])
+
+        def changes(block: Block, first: Any, further: Any) -> Any:
+            planes, sums = unsatisfied(block), rows_from(margins, first, len(block.own))
+            sums = sums if further is None else sums + further
+            return sum(((sums[:, k] + counts(planes, k)) >> (span - 1) & ones) << k for k in range(span))
+
+        return sweep_over(tables.layout.stretches, spins, changes, add_up)
+
+
+def _margins(tables: _Tables, sweep: Sweep, span: int) -> Any:
+    """[row, slice, word]. With d bonds, c unsatisfied ones flip a spin if d - 2c is below the limit."""
+    bonds = tables.bonds.astype(np.int32)[:, None, None]
+    reach = bonds.astype(np.float32)
+    keys = sweep.keys.reshape(2, -1, 32 // span, span).transpose(2, 0, 3, 1)
+
+    def margin(field: int) -> jax.Array:
+        limits = sweep._replace(keys=keys[field]).limits(tables.layout.positions)
+        ceiling = jnp.where(limits > -reach, jnp.minimum(jnp.ceil(limits), reach + 1), -reach)
+        return (2 ** (span - 1) - ((bonds + 2 - ceiling.astype(np.int32)) >> 1)).astype(np.uint32)
+
+    return sum(margin(field) << (field * span) for field in range(32 // span))

@@ -1,0 +1,165 @@
+"""How a sparse network is cut into stretches of blocks. A block lies within one level, hubs first."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...devices import Static
+from ...ordering import levels
+from ..contract import Dynamics
+from ..rows import Rows
+from .stretches import Overflow, Stretch
+from .sweeping import Order
+
+SEGMENT = 8  # neighbours
+WIDEST = 40  # places in a row, each of which is compiled
+
+
+class Costs(NamedTuple):
+    """How a loop wants its blocks. Times are in units of one neighbour of one row, in all replicas."""
+
+    launch: float  # of a kernel
+    row: float  # apart from its neighbours
+    tallest: int = 2**30  # rows in a block
+    apart: int = 0  # up to this many levels are each a stretch, of just the right shape
+    unroll: int = 1  # blocks in one turn of a loop
+    layered: bool = False  # a row's segments come one after another, as suits a CPU, and not side by side
+
+
+class Layout(NamedTuple):
+    order: Order
+    positions: Any  # of each row in the visiting order
+    stretches: list[Stretch]
+
+    @classmethod
+    def of(cls, dynamics: Dynamics, entries: Rows, costs: Costs) -> "Layout":
+        """`entries` has a row for each site, and may name the ghost as a neighbour."""
+        network, starts = dynamics.network, entries.starts.astype(np.int64)
+        level, degrees = levels(network.couplings, dynamics.sites) - 1, np.diff(starts)[dynamics.sites]
+        visits = np.argsort(level * (degrees.max() + 1) - degrees, kind="stable")
+        sites, degrees, sizes = dynamics.sites[visits], degrees[visits], np.bincount(level)
+        groups = np.split(sizes, len(sizes)) if len(sizes) <= costs.apart else [sizes]
+
+        rows, shapes, done, end = np.zeros(network.size + 1, np.int64), [], 0, 0
+        for group in groups:
+            part = slice(done, done := done + group.sum())
+            height = _height(group, degrees[part], costs)
+            blocks = _starts(-(-group // height))
+            rows[sites[part]] = end + _ranks(group) + np.repeat(blocks[:-1] * height, group)
+            shapes.append((part, np.arange(end, end := end + blocks[-1] * height).reshape(-1, height)))
+        idle = np.append(dynamics.clamped, network.size)
+        rows[idle], positions = end + np.arange(len(idle)), np.zeros(end, np.uint32)
+        positions[rows[sites]] = visits
+
+        stretches = []
+        for part, own in shapes:
+            taken = _ranks(degrees[part]) + np.repeat(starts[sites[part]], degrees[part])
+            counts = np.zeros(own.shape, np.int64)
+            counts.flat[rows[sites[part]] - own[0, 0]] = degrees[part]
+            stretches.append(
+                _stretch(own, counts, rows[entries.neighbours[taken]], entries.weights[taken], costs)
+            )
+        return cls(Order.of(rows, end + len(idle)), positions, stretches)
+
+    @property
+    def launches(self) -> int:
+        """Kernels in a sweep, roughly."""
+        return sum(len(stretch.firsts) * (5 if stretch.overflow else 2) for stretch in self.stretches) + 4
+
+    def footprint(self, each: int) -> int:
+        """A replica's bytes on a device, if each row and each segment of a chunk takes so many."""
+        segments = max(s.overflow.neighbours.shape[2] if s.overflow else 0 for s in self.stretches)
+        return each * (len(self.order.sites) + 2 * segments) + 64
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """A number for each site, as one for each row that is visited."""
+        return np.append(values, 0)[self.order.sites[: len(self.positions)]]
+
+
+def _height(sizes: np.ndarray, degrees: np.ndarray, costs: Costs) -> int:
+    """The cheapest for levels of these sizes."""
+    heights = np.unique(-(-sizes.max() // np.geomspace(1, sizes.max(), 64).round().astype(int)))
+    heights, (distinct, repeats) = heights[heights <= costs.tallest], np.unique(sizes, return_counts=True)
+    blocks = -(-distinct // heights[:, None]) @ repeats
+    times = blocks * (3 * costs.launch + heights * (costs.row + degrees.mean()))
+    if costs.layered:  # a level's first block takes as long as its first row
+        excess = np.maximum(degrees[_starts(sizes)[:-1]] - degrees.mean(), 0).sum()
+        times += heights * excess / 2 + blocks * degrees.mean() / SEGMENT * costs.launch
+    return int(heights[times.argmin()])
+
+
+def _width(degrees: np.ndarray, costs: Costs) -> int:
+    """The cheapest number of places. A segment costs about double, and takes three more kernels."""
+    if degrees.max() <= SEGMENT:
+        return max(1, int(degrees.max()))
+    if costs.layered:
+        return 0
+    widths, (distinct, repeats) = np.arange(1, WIDEST + 1), np.unique(degrees, return_counts=True)
+    segments = -(-np.maximum(distinct - widths[:, None], 0) // SEGMENT) @ repeats
+    times = widths * degrees.size + 2 * SEGMENT * segments + (segments > 0) * 3 * costs.launch * len(degrees)
+    return int(widths[times.argmin()])
+
+
+def _stretch(
+    rows: np.ndarray, degrees: np.ndarray, neighbours: np.ndarray, weights: np.ndarray, costs: Costs
+) -> Stretch:
+    """`rows` and `degrees` are [block, row]. The rows' neighbours and weights lie end to end."""
+    width, owner = _width(degrees, costs), np.repeat(np.arange(rows.size), degrees.ravel())
+    place = _ranks(degrees.ravel())
+
+    def tables(
+        own: np.ndarray, width: int, chosen: np.ndarray, columns: np.ndarray, places: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The chosen entries as [block or chunk, place, column]. `columns` count through `own`."""
+        named = np.repeat(own[:, None].astype(np.uint32), width, axis=1)
+        weighed = np.zeros(named.shape, weights.dtype)
+        spots = columns // own.shape[1], places, columns % own.shape[1]
+        named[spots], weighed[spots] = neighbours[chosen], weights[chosen]
+        return named, weighed
+
+    near, overflow = place < width, None
+    if not near.all():
+        length = SEGMENT // 2 if costs.layered and degrees.mean() < 12 else SEGMENT
+        segments = -(-np.maximum(degrees - width, 0) // length)
+        chunks, owners, columns = _layers(segments) if costs.layered else _side_by_side(segments, costs)
+        segment, within = np.divmod(place[~near] - width, length)
+        columns = columns[_starts(segments.ravel())[owner[~near]] + segment]
+        overflow = Overflow(
+            *tables(np.repeat(rows[:, :1], chunks, axis=0) + owners, length, ~near, columns, within),
+            None if (chunks == 1).all() else _starts(chunks).astype(np.uint32),
+            None if costs.layered else owners.astype(np.uint32),
+            Static(int(owners.max()) + 1),
+        )
+    first_places = tables(rows, width, near, owner[near], place[near])
+    return Stretch(
+        rows[:, 0].astype(np.uint32), *first_places, overflow, Static(1 if overflow else costs.unroll)
+    )
+
+
+def _layers(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(chunks of each block, the owner of each column, the column of each segment)."""
+    chunks, height = segments.max(axis=1), segments.shape[1]
+    lowest = _starts(chunks)[:-1, None] * height + np.arange(height)
+    columns = np.repeat(lowest, segments.ravel()) + _ranks(segments.ravel()) * height
+    return chunks, np.arange(height), columns
+
+
+def _side_by_side(segments: np.ndarray, costs: Costs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Like `_layers`. Each block has one chunk, unless that would be mostly padding."""
+    totals = segments.sum(axis=1)
+    alike = totals.max() <= 4 * totals.mean() + costs.launch / SEGMENT
+    size = int(totals.max() if alike else totals[totals > 0].mean())
+    chunks = np.ones_like(totals) if alike else -(-totals // size)
+    columns = _ranks(totals) + np.repeat(_starts(chunks)[:-1] * size, totals)
+    owners = np.zeros((chunks.sum(), size), np.int64)
+    owners.flat[columns] = np.repeat(np.indices(segments.shape)[1], segments.ravel())
+    return chunks, owners, columns
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)])
+
+
+def _ranks(lengths: np.ndarray) -> np.ndarray:
+    """0, 1, ... within each of some sequences that lie end to end."""
+    return np.arange(lengths.sum()) - np.repeat(_starts(lengths)[:-1], lengths)

@@ -1,0 +1,99 @@
+"""Packed: networks with few bonds at a site, such as lattices, with every step done on 32 replicas at once.
+
+As in the Numba loop, the count of unsatisfied bonds selects the leading digits of each lane's flip chance,
+and these are compared with random bits of the lane's own. A kernel cannot loop over ties, so two for each
+word draw further bits. A third goes the likelier way, which moves a chance by less than 1e-8.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ...streams import philox
+from ..bonds import DIGITS, choose, flip_chances, unit_bonds
+from ..contract import Dynamics
+from ..rows import Rows
+from .layout import SEGMENT, Costs, Layout
+from .planes import unsatisfied
+from .stretches import Block, sweep_over
+from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
+
+MOST_BONDS = SEGMENT  # so that no row overflows
+TIES = 2
+
+
+class _Tables(NamedTuple):
+    order: Order
+    layout: Layout
+    odd: Any  # a mask for each row: its stabilities are one lower. None if no row's are
+
+
+class Packed(SweepLoop):
+    name = "packed"
+    packed = True
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        super().__init__(dynamics)
+        bonds, odd = _evened(unit_bonds(dynamics.network), dynamics.sites)
+        costs = Costs(10_000, 30, apart=2, unroll=2) if self.devices.accelerated else Costs(100, 30, 2048)
+        layout = Layout.of(dynamics, bonds, costs)
+        self.launches = layout.launches
+        masks = (-layout.by_row(odd)).astype(np.uint32) if odd[dynamics.sites].any() else None
+        self.install(_Tables(layout.order, layout, masks), layout.footprint(4))
+
+    @classmethod
+    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        width = tables.layout.stretches[0].neighbours.shape[1]
+        stabilities = np.arange(width, -width - 1, -2 if tables.odd is None else -1)
+        scaled = flip_chances(stabilities, sweep.threshold, sweep.softness) * 2**DIGITS
+        leading = jnp.minimum(jnp.floor(scaled), 2**DIGITS - 1)
+        rests = jnp.rint((scaled - leading) * 2**31)
+        leading, rests = separately(jnp.stack([leading, rests]).astype(np.uint32))
+        keys = sweep.keys[:, ::32]
+
+        def changes(block: Block, first: Any, _: None) -> jax.Array:
+            # XLA would give work on smaller shapes its own kernels. Only LLVM sees that this is 0.
+            zero, height, planes = block.own & ~block.own, len(block.own), unsatisfied(block)
+            if tables.odd is not None:
+                planes = [rows_from(tables.odd, first, height)[:, None], *planes]
+            counter = zero | rows_from(tables.layout.positions, first, height)[:, None], zero | sweep.number
+            key = zero | keys[0], zero | keys[1]
+            draws = [word for k in range(4) for word in philox(key, (*counter, zero | k, zero))]
+            options = [zero | option for option in leading]
+            chance = [_selected(planes, [-(option >> k & 1) for option in options]) for k in range(DIGITS)]
+            flips, tied = chance[-1], ~zero
+            for digit, draw in zip(chance, draws, strict=False):
+                flips, tied = choose(digit ^ draw, digit, flips), tied & ~(digit ^ draw)
+            for draw in draws[DIGITS : DIGITS + TIES]:
+                lane = tied & -tied
+                rest = _selected(
+                    [-jnp.minimum(plane & lane, 1) for plane in planes], [zero | r for r in rests]
+                )
+                flips, tied = jnp.where(draw >> 1 < rest, flips | lane, flips & ~lane), tied ^ lane
+            return flips
+
+        return sweep_over(tables.layout.stretches, spins, changes, unsatisfied)
+
+
+def _evened(bonds: Rows, sites: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """As many bonds at every site, so that all share one table; and where an odd number was added.
+
+    The added bonds join a site to itself, and every second one is unsatisfied.
+    """
+    degrees = np.diff(bonds.starts)
+    width = max(1, degrees[sites].max())
+    even = bonds.padded_to(np.maximum(degrees, width))
+    added = np.maximum(width - degrees, 0)
+    for pair in range(width // 2):
+        even.weights[even.starts[1:][added // 2 > pair].astype(np.int64) - 1 - pair] = -1
+    return even, added % 2
+
+
+def _selected(planes: list[jax.Array], options: list[jax.Array]) -> jax.Array:
+    """In each lane, the bit of the option whose number the planes spell."""
+    for plane in planes:
+        pairs = zip(options[1::2], options[::2], strict=False)
+        options = [choose(plane, *pair) for pair in pairs] + options[len(options) // 2 * 2 :]
+    return options[0]

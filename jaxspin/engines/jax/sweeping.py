@@ -1,0 +1,89 @@
+"""The loops that take whole sweeps in a fixed order. They hold spins as [row, replica]."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import lax
+
+from ...rules import noise
+from ...streams import random_bits
+from .bits import pick, spins_of, words_of
+from .shared import Call, JaxLoop
+
+
+class Order(NamedTuple):
+    """Which row holds which site. Spare rows begin as copies of the ghost, and no other row reads them."""
+
+    sites: Any  # by row
+    rows: Any  # by site, the ghost last
+
+    @classmethod
+    def of(cls, rows: np.ndarray, count: int) -> "Order":
+        sites = np.full(count, len(rows) - 1, np.uint32)
+        sites[rows] = np.arange(len(rows))
+        return cls(sites, rows.astype(np.uint32))
+
+
+class Sweep(NamedTuple):
+    """What decides the noise of one sweep."""
+
+    keys: jax.Array
+    number: jax.Array
+    threshold: jax.Array
+    softness: jax.Array
+
+    def limits(self, positions: jax.Array) -> jax.Array:
+        """The stability below which a spin flips: for each position in the visiting order, and each key."""
+        positions = positions.reshape(-1, *[1] * (self.keys.ndim - 1))
+        bits = random_bits(self.keys[0], self.keys[1], self.number, positions)
+        return noise(bits, self.softness) * self.threshold
+
+
+class SweepLoop(JaxLoop):
+    """Its tables have an `order`. A row holds int8 spins, or words if the loop is `packed`."""
+
+    packed = False
+
+    @property
+    def round(self) -> int:
+        """Several, where a sweep is about as short as a GPU's wait for the host."""
+        spins = self.dynamics.network.size * self.lanes(1)
+        return 4 if self.devices.accelerated and self.packed and self.launches < 100 and spins < 2**28 else 1
+
+    @classmethod
+    @abstractmethod
+    def sweep(cls, tables: Any, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        """The spins after one sweep."""
+
+    @classmethod
+    def load(cls, tables: Any, words: jax.Array) -> jax.Array:
+        rows = pick(words, tables.order.sites)
+        return rows if cls.packed else spins_of(rows)
+
+    @classmethod
+    def store(cls, tables: Any, state: jax.Array) -> jax.Array:
+        return pick(state if cls.packed else words_of(state), tables.order.rows)
+
+    @classmethod
+    def advance(cls, tables: Any, call: Call, keys: jax.Array, state: jax.Array) -> jax.Array:
+        def one(k: jax.Array, spins: jax.Array) -> jax.Array:
+            return cls.sweep(
+                tables, Sweep(keys, call.sweep + k, pick(call.thresholds, k), call.softness), spins
+            )
+
+        return call.in_rounds(one, state)
+
+
+def rows_from(array: jax.Array, first: Any, count: int) -> jax.Array:
+    return lax.dynamic_slice_in_dim(array, first, count, allow_negative_indices=False)
+
+
+def with_rows(array: jax.Array, first: Any, rows: jax.Array) -> jax.Array:
+    return lax.dynamic_update_slice_in_dim(array, rows, first, 0, allow_negative_indices=False)
+
+
+def separately(arrays: Any) -> Any:
+    """Make a kernel end here. XLA would else split a long computation at random, and repeat parts of it."""
+    return lax.optimization_barrier(arrays)

@@ -1,0 +1,34 @@
+"""Sparse rows, as the loops of both engines take them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+
+class Rows(NamedTuple):
+    """Each site's neighbours and weights. Unsigned indices spare Numba its test for negative ones."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array, dtype: DTypeLike, times: int = 1) -> "Rows":
+        """The matrix times a factor. A product may wrap around: sums of them are right if they fit."""
+        weights = (times * matrix.data).astype(dtype)
+        return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), weights)
+
+    def padded(self, multiple: int) -> "Rows":
+        """Each row filled to a multiple of entries."""
+        lengths = np.diff(self.starts).astype(np.int64)
+        return self.padded_to(lengths + -lengths % multiple)
+
+    def padded_to(self, lengths: np.ndarray) -> "Rows":
+        """Each row filled to its length with zero weights that point at the row's own site."""
+        padding = lengths - np.diff(self.starts).astype(np.int64)
+        ends = np.repeat(self.starts[1:].astype(np.int64), padding)
+        sites = np.repeat(np.arange(len(lengths)), padding)
+        starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.uint64)
+        return Rows(starts, np.insert(self.neighbours, ends, sites), np.insert(self.weights, ends, 0))

@@ -1,0 +1,160 @@
+"""Two processes on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+JOIN = """
+import json, os, sys, warnings, jax, numpy as np, jaxspin as js, jobs
+address, rank = os.environ["JAX_COORDINATOR_ADDRESS"], int(os.environ["SLURM_PROCID"])
+jax.distributed.initialize(address, 2, rank, coordinator_bind_address=address)
+"""
+
+
+def launch(*arguments, cwd=Path(__file__).parent):
+    """As srun would, with one device in the first process and two in the second."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    environment = os.environ | {
+        "JAX_PLATFORMS": "cpu",
+        "JAX_COORDINATOR_ADDRESS": address,
+        "JAX_COORDINATOR_BIND_ADDRESS": address,
+        "SLURM_JOB_ID": "1",
+        "SLURM_STEP_NODELIST": "localhost",
+        "SLURM_NTASKS": "2",
+        "SLURM_LOCALID": "0",
+    }
+    return [
+        subprocess.Popen(
+            [sys.executable, *arguments],
+            env=environment | {"SLURM_PROCID": str(rank), "JAX_NUM_CPU_DEVICES": str(rank + 1)},
+            cwd=cwd,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for rank in range(2)
+    ]
+
+
+def outputs(processes, status=0):
+    try:
+        said = [process.communicate(timeout=240) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    assert [process.returncode for process in processes] == [status] * 2, said
+    return said
+
+
+def answers(script):
+    """What each process leaves in `answer`."""
+    processes = launch("-c", f"{JOIN}{textwrap.dedent(script)}\nprint(json.dumps(answer))")
+    return [json.loads(out.splitlines()[-1]) for out, _ in outputs(processes)]
+
+
+def test_both_get_the_result_of_one_process():
+    first, second = answers("""
+        js.crew.PARCEL = 2**12
+        answer = jobs.digests(distributed=True, threads=1 + rank), None if rank else jobs.digests()
+    """)
+    assert first[0] == second[0] == first[1]
+
+
+def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
+    first, second = answers("""
+        from jaxspin.run import Run
+        problem, firsts, anneal_batch = js.Partition(range(1, 21)), [], Run.anneal_batch
+        def noted(run, first):
+            if rank and len(firsts) == 2:
+                run.control.reason = "time limit"
+            firsts.append(first)
+            anneal_batch(run, first)
+        Run.anneal_batch = noted
+        cut = js.anneal(problem, 40_000, 3, threads=1, distributed=True)
+        Run.anneal_batch = anneal_batch
+        whole = js.anneal(problem, **cut.settings)
+        none = js.anneal(problem, 9, 10**9, time_limit=0.3 * rank, distributed=True)
+        try:
+            js.anneal(problem, 9 + rank, distributed=True)
+        except ValueError as error:
+            refusal = str(error)
+        answer = {
+            "firsts": firsts,
+            "cut": [cut.seed, cut.replicas, cut.stopped, bool((whole.states[: cut.replicas] == cut.states).all())],
+            "none": [none.replicas, none.stopped, none.solution.tolist()],
+            "refusal": refusal,
+        }
+    """)
+    own, others = first.pop("firsts"), second.pop("firsts")
+    assert first == second
+    assert not set(own) & set(others)
+    assert first["cut"][1:] == [others[2], "time limit", True]
+    assert first["none"][:2] == [0, "time limit"]
+    assert "differ in problem, settings or version" in first["refusal"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "partition numbers.txt --replicas 3000 --sweeps 5 --out run.npz",
+        "tsp --replicas 300 --steps 50",
+        "recall patterns.txt --noise 0.2 --copies 300",
+    ],
+)
+def test_of_a_command_only_the_first_process_reports(tmp_path, command):
+    (tmp_path / "numbers.txt").write_text("4 5 6 7 8 31")
+    (tmp_path / "patterns.txt").write_text("1 1 1 0 0 0\n1 0 1 0 1 0\n")
+    (first, _), (second, _) = outputs(
+        launch("-m", "jaxspin", *command.split(), "--json", "--distributed", cwd=tmp_path)
+    )
+    assert second == ""
+    assert "seed" in json.loads(first)
+
+
+def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
+    command = [
+        "-m",
+        "jaxspin",
+        "sweep",
+        "partition",
+        "numbers.txt",
+        "--vary",
+        "sweeps=20000:20199:200",
+        "--out",
+    ]
+    (tmp_path / "numbers.txt").write_text("4 5 6 7 8 31")
+    shared, processes = tmp_path / "shared.csv", launch(*command, "shared.csv", "--distributed", cwd=tmp_path)
+    while not (shared.exists() and shared.read_text().count("\n") > 2):
+        with pytest.raises(subprocess.TimeoutExpired):
+            processes[0].wait(0.01)
+    processes[1].send_signal(signal.SIGINT)
+    outputs(processes, 130)
+    begun = shared.read_text()
+    assert begun.count("\n") < 201
+
+    outputs(launch(*command, "shared.csv", "--distributed", cwd=tmp_path))
+    (tmp_path / "alone.csv").write_text("".join(begun.splitlines(keepends=True)[:2]))
+    subprocess.run([sys.executable, *command, "alone.csv"], cwd=tmp_path, check=True)
+    assert shared.read_text() == (tmp_path / "alone.csv").read_text()
+
+    for _, error in outputs(launch(*command, "shared.csv", "--distributed", "--replicas=7", cwd=tmp_path), 2):
+        assert "holds a sweep with another" in error
+
+
+def test_without_a_launcher_the_refusal_says_how_to_launch():
+    environment = {
+        k: v for k, v in os.environ.items() if not k.startswith(("SLURM", "OMPI", "KUBERNETES", "JAX_CO"))
+    }
+    command = [sys.executable, "-m", "jaxspin", "partition", "-", "--distributed"]
+    done = subprocess.run(command, input="1 2 3", env=environment, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "launched by srun or mpirun" in done.stderr
