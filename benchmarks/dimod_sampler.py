@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from common import arguments, as_bqm, dwave, heading, row, timed
+from common import arguments, heading, row, timed
 from instances import dense_glass, sparse_glass
+from peers import as_bqm, dwave
 
 import jaxspin as js
 from jaxspin.dimod import SimulatedAnnealingSampler

@@ -124,6 +124,10 @@ class Job(NamedTuple):
     target: float | None = None
     sweeps: int = 1000
 
+    @property
+    def updates(self) -> int:
+        return GPU_REPLICAS * self.sweeps * self.problem.size
+
 
 def gpu_jobs(folder: Path) -> list[Job]:
     graphs = {name: gset(folder, name) for name in ("G67", "G81", "G22", "G55")}

@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import instances
-from common import as_bqm, dwave, heading, row, timed
+from common import heading, row, timed
+from peers import as_bqm, dwave
 from scipy import sparse
 
 import jaxspin as js

@@ -2,7 +2,8 @@
 
 import instances
 import numpy as np
-from common import arguments, as_bqm, dwave, heading, row
+from common import arguments, heading, row
+from peers import as_bqm, dwave
 
 import jaxspin as js
 

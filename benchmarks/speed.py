@@ -8,7 +8,8 @@ from typing import Any
 import instances
 import numpy as np
 import openjij
-from common import SWEEPS, arguments, as_bqm, dwave, dwave_temperatures, heading, row, timed
+from common import SWEEPS, arguments, heading, row, timed
+from peers import as_bqm, dwave, dwave_temperatures
 
 import jaxspin as js
 

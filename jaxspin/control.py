@@ -14,6 +14,7 @@ from . import checks
 from .crew import ALONE, Crew
 
 Item = TypeVar("Item")
+_MEETING_SECONDS = 0.2
 
 
 def usable_cores() -> int:
@@ -42,9 +43,36 @@ class Control:
             self.reason = "time limit"
         return self.reason is not None
 
-    def stop_together(self) -> None:
-        """Take up the reason of any process that has stopped."""
-        self.reason = next(filter(None, self.crew.gathered(self.reason)), self.reason)
+    def stopped_anywhere(self) -> bool:
+        """Whether any process has stopped, and then this one does too. All get the same answer."""
+        reasons = list(filter(None, self.crew.gathered(self.reason if self.stopped() else None)))
+        if reasons:
+            self.reason = reasons[0]
+        return bool(reasons)
+
+    def in_touch(self, work: Callable[[], Item]) -> Item:
+        """What `work` gives, once every process has done its own.
+
+        Meanwhile they keep meeting. That spreads a stop or a failure, and no meeting can time out.
+        """
+        if self.crew.size == 1:
+            return work()
+        with ThreadPoolExecutor(1) as pool:
+            job, ended = pool.submit(work), (False,)
+            try:
+                while not all(ended):
+                    done = bool(wait([job], _MEETING_SECONDS).done)
+                    ended, failed = zip(
+                        *self.crew.gathered((done, done and bool(job.exception()))), strict=True
+                    )
+                    self.stopped_anywhere()
+                    self.reason = "error" if any(failed) else self.reason
+            except BaseException:
+                self.reason = "error"
+                raise
+        if any(failed) and not job.exception():
+            raise ValueError(f"process {failed.index(True)} of the distributed run has failed")
+        return job.result()
 
     @contextmanager
     def hearing_ctrl_c(self) -> Iterator[None]:

@@ -15,7 +15,7 @@ import numpy as np
 from . import __version__
 
 Item = TypeVar("Item")
-PARCEL = 2**26  # bytes from all processes together, in one exchange
+_POOLED = 2**28  # bytes of one array, at a time
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,9 @@ class Crew:
         """This process alone, or all those of `jax.distributed`, which is started if need be."""
         if not distributed:
             return cls()
-        import jax  # slow to import
+        from . import exchange  # slow to import
 
-        if not jax.distributed.is_initialized():
-            try:
-                jax.distributed.initialize()
-            except (ValueError, RuntimeError) as error:
-                raise ValueError(
-                    "a distributed run must be launched by srun or mpirun, or follow a call of "
-                    f"jax.distributed.initialize, before any other use of JAX. JAX says: {error}"
-                ) from None
-        return cls(jax.process_index(), jax.process_count())
+        return cls(*exchange.join())
 
     def mine(self, items: Sequence[Item]) -> Sequence[Item]:
         """This process's share. Items are dealt in turn, so that an early stop leaves a long prefix."""
@@ -94,23 +86,14 @@ class Crew:
             done[rows] = True
 
     def _exchange(self, message: bytes) -> list[np.ndarray]:
-        """Messages are padded to a power of two, so that few exchanges are compiled."""
-        from jax.experimental.multihost_utils import process_allgather
+        from . import exchange
 
-        lengths = process_allgather(np.array([len(message)], np.int64).view(np.uint8)).view(np.int64)[:, 0]
-        room = 1 << max(12, int(lengths.max()).bit_length())
-        step = min(room, max(2**12, PARCEL // self.size))
-        padded = np.frombuffer(message.ljust(room + -room % step, b"\0"), np.uint8).reshape(-1, step)
-        parts: list[list[np.ndarray]] = [[] for _ in lengths]
-        for k, parcel in enumerate(padded[: -(-int(lengths.max()) // step) or 1]):
-            for part, length, received in zip(parts, lengths, process_allgather(parcel), strict=True):
-                part.append(received[: max(0, length - k * step)].copy())
-        return [np.concatenate(part) for part in parts]
+        return exchange.messages(message)
 
 
 ALONE = Crew()
 
 
 def _spans(rows: int, each: int) -> Iterator[slice]:
-    step = max(1, 4 * PARCEL // max(each, 8))
+    step = max(1, _POOLED // max(each, 8))
     return (slice(first, first + step) for first in range(0, rows, step))

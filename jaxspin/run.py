@@ -74,9 +74,7 @@ class Run:
     def _prepare(self) -> None:
         """Choose and compile the loops, and cut the replicas into batches."""
         control, replicas = self.control, self.settings.replicas
-        control.stopped()
-        control.stop_together()
-        if self.schedule is None or control.reason:
+        if control.stopped_anywhere() or self.schedule is None:
             return
         self.course = Course(self.schedule, self.updates, self.sweep)
         self.stages = self._plan() if self.updates else []
@@ -101,9 +99,10 @@ class Run:
 
     def _anneal(self) -> None:
         control = self.control
-        control.share(self.anneal_batch, control.crew.mine(self.batches), self.at_once)
+        control.in_touch(
+            lambda: control.share(self.anneal_batch, control.crew.mine(self.batches), self.at_once)
+        )
         self.harvest.pool(control.crew)
-        control.stop_together()
 
     def anneal_batch(self, first: int) -> None:
         """Take the batch that begins with replica `first` through the stages, and store where it ends."""

@@ -52,7 +52,8 @@ def test_every_device_takes_an_equal_share():
     script = """if True:
         import jaxspin as js
         from jaxspin import engines, streams
-        loop = engines.loop_for("jax", engines.Dynamics.sequential(js.Network(bias=[9]).fixed, "glauber"), 0)
+        dynamics = engines.Dynamics.sequential(js.Network(bias=[90, 1]).fixed, "glauber")
+        loop = engines.loop_for("jax", dynamics, 500)
         shards = loop.begin(None, streams.replica_keys(0, 0, 500)).state.addressable_shards
         print([(shard.device.id, shard.data.shape[-1]) for shard in shards])
     """

@@ -45,13 +45,13 @@ def launch(*arguments, cwd=Path(__file__).parent):
     ]
 
 
-def outputs(processes, status=0):
+def outputs(processes, statuses=(0, 0)):
     try:
-        said = [process.communicate(timeout=240) for process in processes]
+        said = [process.communicate(timeout=120) for process in processes]
     finally:
         for process in processes:
             process.kill()
-    assert [process.returncode for process in processes] == [status] * 2, said
+    assert [process.returncode for process in processes] == list(statuses), said
     return said
 
 
@@ -63,7 +63,8 @@ def answers(script):
 
 def test_both_get_the_result_of_one_process():
     first, second = answers("""
-        js.crew.PARCEL = 2**12
+        import jaxspin.exchange
+        js.crew._POOLED, js.exchange.PARCEL = 2**14, 2**13
         answer = jobs.digests(distributed=True, threads=1 + rank), None if rank else jobs.digests()
     """)
     assert first[0] == second[0] == first[1]
@@ -87,19 +88,40 @@ def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
             js.anneal(problem, 9 + rank, distributed=True)
         except ValueError as error:
             refusal = str(error)
+        control = js.control.Control(1, crew=js.crew.Crew.of(True))
+        try:
+            control.in_touch(lambda: 1 / (1 - rank))
+        except (ValueError, ZeroDivisionError) as error:
+            failure = control.crew.gathered(str(error))
+        prefix = bool((whole.states[: cut.replicas] == cut.states).all())
         answer = {
             "firsts": firsts,
-            "cut": [cut.seed, cut.replicas, cut.stopped, bool((whole.states[: cut.replicas] == cut.states).all())],
+            "cut": [cut.seed, cut.replicas, cut.stopped, prefix],
             "none": [none.replicas, none.stopped, none.solution.tolist()],
             "refusal": refusal,
+            "failure": failure,
         }
     """)
     own, others = first.pop("firsts"), second.pop("firsts")
     assert first == second
     assert not set(own) & set(others)
-    assert first["cut"][1:] == [others[2], "time limit", True]
+    assert 0 < first["cut"][1] <= others[2]
+    assert first["cut"][2:] == ["time limit", True]
+    assert first["failure"] == ["process 1 of the distributed run has failed", "division by zero"]
     assert first["none"][:2] == [0, "time limit"]
     assert "differ in problem, settings or version" in first["refusal"]
+
+
+def test_a_slow_process_outlasts_the_timeout_of_a_meeting(monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_collective_timeout_seconds=5")
+    assert (
+        answers("""
+        import time
+        control = js.control.Control(1, crew=js.crew.Crew.of(True))
+        answer = control.crew.gathered(control.in_touch(lambda: time.sleep(7 * rank) or rank))
+    """)
+        == [[0, 1]] * 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,7 +159,7 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
         with pytest.raises(subprocess.TimeoutExpired):
             processes[0].wait(0.01)
     processes[1].send_signal(signal.SIGINT)
-    outputs(processes, 130)
+    outputs(processes, (130, 0))
     begun = shared.read_text()
     assert begun.count("\n") < 201
 
@@ -146,7 +168,9 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
     subprocess.run([sys.executable, *command, "alone.csv"], cwd=tmp_path, check=True)
     assert shared.read_text() == (tmp_path / "alone.csv").read_text()
 
-    for _, error in outputs(launch(*command, "shared.csv", "--distributed", "--replicas=7", cwd=tmp_path), 2):
+    for _, error in outputs(
+        launch(*command, "shared.csv", "--distributed", "--replicas=7", cwd=tmp_path), (2, 2)
+    ):
         assert "holds a sweep with another" in error
 
 
@@ -154,6 +178,7 @@ def test_without_a_launcher_the_refusal_says_how_to_launch():
     environment = {
         k: v for k, v in os.environ.items() if not k.startswith(("SLURM", "OMPI", "KUBERNETES", "JAX_CO"))
     }
+    environment["TPU_SKIP_MDS_QUERY"] = "1"
     command = [sys.executable, "-m", "jaxspin", "partition", "-", "--distributed"]
     done = subprocess.run(command, input="1 2 3", env=environment, capture_output=True, text=True)
     assert done.returncode == 2

@@ -87,7 +87,8 @@ def recall(
     outputs = [*(formats.written_paths(out, len(starts)) if out else []), *([plot] if plot else [])]
     for index, path in enumerate(outputs):
         parsing.check_out_path(path, *inputs, *outputs[max(index + 1, len(outputs) - 1) :], save)
-    if save and reports(distributed):
+    reporting = reports(distributed)
+    if save and reporting:
         memory.save(save)
     result = memory.recall(
         starts,
@@ -105,7 +106,7 @@ def recall(
         progress=True,
         distributed=distributed,
     )
-    if not reports(distributed):
+    if not reporting:
         return
     expected = None if noise is None else np.arange(len(starts)) % len(memory)
     print(json.dumps(result.to_dict(expected, layout)) if as_json else result.report(expected), flush=True)

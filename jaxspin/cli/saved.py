@@ -1,5 +1,6 @@
 """The command that shows a saved run, and the options that the commands share."""
 
+import atexit
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,7 +26,10 @@ def reports(distributed: bool) -> bool:
     """Whether this is the process that prints and saves."""
     from ..crew import Crew
 
-    return not Crew.of(distributed).rank
+    crew = Crew.of(distributed)
+    if crew.size > 1:
+        atexit.register(crew.gathered, None)  # JAX ends a run whose processes leave far apart
+    return not crew.rank
 
 
 def show(result: Any, target: Any, as_json: bool, plot: Path | None) -> None:

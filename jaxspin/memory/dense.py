@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import devices
+from ..control import Control
 from ..crew import Crew
 from ..devices import Devices, Static
 from ..rules import SOFTNESS, noise
@@ -50,12 +51,16 @@ class Dense:
         free, keys = ~np.broadcast_to(held, spins.shape), replica_keys(settings.seed, 0, len(spins))
         ends, done = np.empty_like(spins), np.zeros(len(spins), bool)
         with jax.enable_x64(True):
-            tables = on.copy((columns, sites))
-            for numbers in rounds:
-                rows, real = numbers % len(spins), numbers < len(spins)
+            tables, control = on.copy((columns, sites)), Control(1, crew=crew)
+
+        def work(numbers: np.ndarray) -> None:
+            rows, real = numbers % len(spins), numbers < len(spins)
+            with jax.enable_x64(True):
                 batch = on.deal((free[rows], keys[:, rows].swapaxes(0, 1), spins[rows]))
                 ends[numbers[real]] = np.asarray(self._follow(on, tables, settings, *batch))[real]
-                done[numbers[real]] = True
+            done[numbers[real]] = True
+
+        control.in_touch(lambda: control.share(work, list(rounds)))
         crew.pool(done, ends)
         return ends
 

@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -112,10 +113,10 @@ def sweep(
         try:
             with hearing, progress_bar(lambda: journal.rows / design.size, progress):
                 for first in range(journal.rows, design.size, block):
-                    shares = crew.gathered(rows(crew.mine(range(first, min(first + block, design.size)))))
+                    numbers = crew.mine(range(first, min(first + block, design.size)))
+                    shares = crew.gathered(control.in_touch(partial(rows, numbers)))
                     journal.append(sorted(chain(*shares), key=lambda row: int(row["point"])))
-                    control.stop_together()
-                    if control.reason and journal.rows < design.size:
+                    if control.stopped_anywhere() and journal.rows < design.size:
                         raise KeyboardInterrupt
         except KeyboardInterrupt:
             if not journal.rows:

@@ -133,9 +133,8 @@ class Batches:
             for whole, part in zip((*ends, finished), (*own, real), strict=True):
                 whole[lanes.ravel()[real]] = part[real]
 
-        control.share(work, list(rounds), on.at_once(control.threads))
+        control.in_touch(lambda: control.share(work, list(rounds), on.at_once(control.threads)))
         self.crew.pool(finished, *ends)
-        control.stop_together()
         return ends.part(np.logical_and.accumulate(finished))
 
 
