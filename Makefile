@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: install run test lint experiments bench bench-search bench-other check-install
+.PHONY: install run test lint experiments bench bench-search bench-other gpu gpu-search launches check-install
 
 install: $(VENV)/.core
 
@@ -37,6 +37,26 @@ bench-other: $(VENV)/.bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/recall.py
 	$(BIN)/python benchmarks/tsp.py --data $(DATA)
 
+# These three need JAX's GPU plugin. They take PYTHON if it has all they need, and else set up .venv-gpu.
+READY := $(PYTHON) -c 'import filelock, hypothesis, jax_plugins, networkx, numba, optax, pandas, xdist' 2>/dev/null
+WITH_CUDA = if $(READY); then python=$(PYTHON); \
+	else $(MAKE) -s VENV=.venv-gpu .venv-gpu/.card; python=.venv-gpu/bin/python; fi; export PYTHONPATH="$(CURDIR)"
+NEED_A_CARD = $(READY) || command -v nvidia-smi >/dev/null || { echo "there is no GPU here" >&2; exit 2; }
+
+gpu:
+	@$(NEED_A_CARD)
+	@set -e; $(WITH_CUDA); \
+	$$python benchmarks/gpu.py --data $(DATA) --only card; \
+	XLA_PYTHON_CLIENT_PREALLOCATE=false $$python -m pytest -q -n auto --maxprocesses 8 -m gpu; \
+	$$python benchmarks/gpu.py --data $(DATA) --only speed
+
+gpu-search:
+	@$(NEED_A_CARD)
+	@set -e; $(WITH_CUDA); $$python benchmarks/gpu.py --data $(DATA) --only card search
+
+launches:
+	@set -e; $(WITH_CUDA); $$python benchmarks/launches.py --data $(DATA)
+
 # Installs from a wheel, then from this repository's git URL, and runs each outside the checkout.
 check-install:
 	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
@@ -55,6 +75,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.bench $(VENV)/.card: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[$*]'
 	touch $@

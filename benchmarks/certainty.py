@@ -44,9 +44,13 @@ def _milliseconds(seconds: float) -> str:
 
 
 def ours(problem: js.Problem, clock: int = 1, width: int = 1024, **settings: Any) -> Solver:
+    """A run is `width` replicas. JAX compiles for each number of replicas, so there each run is a call."""
+
     def run(sweeps: int, runs: int, seed: int) -> tuple[np.ndarray, float]:
-        outcome = timed(js.anneal, problem, width * runs, sweeps, seed=seed, **settings)
-        return outcome[0].energies, outcome[clock]
+        calls = [(width, next(SEEDS)) for _ in range(runs)] if settings else [(width * runs, seed)]
+        outcomes = (timed(js.anneal, problem, size, sweeps, seed=seed, **settings) for size, seed in calls)
+        energies, seconds = zip(*((outcome[0].energies, outcome[clock]) for outcome in outcomes), strict=True)
+        return np.concatenate(energies), sum(seconds)
 
     js.anneal(problem, width, 100, **settings)  # compiles
     return run
@@ -87,11 +91,11 @@ def best_length(solver: Solver, goal: float, budget: float) -> Measurement:
     return measure(solver, best.length, goal, 8 * budget, 200)
 
 
-def latency(problem: js.Problem, found: Measurement) -> str:
+def latency(problem: js.Problem, found: Measurement, **settings: Any) -> str:
     """Wall time of one warm call, pilot included, with just enough replicas for 99% certainty."""
     replicas = math.ceil(found.seconds / found.seconds_a_run)
     fresh = (copy.deepcopy(problem) for _ in range(3))
-    return _milliseconds(min(timed(js.anneal, each, replicas, found.length)[2] for each in fresh))
+    return _milliseconds(min(timed(js.anneal, each, replicas, found.length, **settings)[2] for each in fresh))
 
 
 def cut_energy(problem: js.Problem, cut: int) -> float:
@@ -105,11 +109,13 @@ def cuts(folder: Path, best: dict[str, int], suffix: str = "") -> Iterator[tuple
             yield name, problem, cut_energy(problem, cut)
 
 
-def hardware(data: Path) -> None:
+def hardware(
+    data: Path, target: float = 0.5, budget: float = 1.5, width: int = 1024, **settings: Any
+) -> None:
     if not (data / "gset").exists():
         return print("\nAgainst published hardware: the instances are missing")
     heading(
-        "Against published hardware: wall ms on all cores",
+        "Against published hardware: wall ms",
         "Instance",
         "Sweeps",
         "jaxspin",
@@ -118,7 +124,8 @@ def hardware(data: Path) -> None:
     )
     ratios = []
     for name, problem, goal in cuts(data / "gset", BEST_CUTS, ".txt"):
-        own = best_length(ours(problem, clock=2), goal, 1.5)
+        own = best_length(ours(problem, 2, width, **settings), goal, budget)
         ratios.append(1e3 * own.seconds / PUBLISHED_MS[name])
-        row(name, own.length, own, latency(problem, own), PUBLISHED_MS[name])
-    print(f"\nGeometric mean of jaxspin / published: {statistics.geometric_mean(ratios):.2f} (target 0.5)")
+        row(name, own.length, own, latency(problem, own, **settings), PUBLISHED_MS[name])
+    mean = statistics.geometric_mean(ratios)
+    print(f"\njaxspin / published: {mean:.2f} in geometric mean, {max(ratios):.2f} at most (target {target})")

@@ -9,12 +9,18 @@ from typing import Any
 SWEEPS = 1000
 
 
-def arguments(description: str, sections: Iterable[str] = ()) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="a folder that holds gset/")
+def parser(description: str, sections: Iterable[str] = ()) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument(
+        "--data", type=Path, default=Path("../shared/data"), help="a folder that holds gset/"
+    )
     if sections:
-        parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
-    return parser.parse_args()
+        options.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
+    return options
+
+
+def arguments(description: str, sections: Iterable[str] = ()) -> argparse.Namespace:
+    return parser(description, sections).parse_args()
 
 
 def timed(work: Callable[..., Any], *positional: Any, **keywords: Any) -> tuple[Any, float, float]:

@@ -8,7 +8,7 @@ import os
 import re
 import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 os.environ["JAX_PLATFORMS"] = "cpu"
@@ -69,7 +69,7 @@ class Compiler:
             memory = compiled.memory_analysis()
             held = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
             self.bytes = max(self.bytes, held + memory.temp_size_in_bytes)
-            if function.__name__ == "advance":
+            if function.__name__ == "advance" and not self.kernels[0]:  # that of the first stage
                 self.kernels = np.divide(kernels(compiled.as_text()), given[0][1].round.value)
             self.answers[key] = jax.tree.map(lambda a: jax.numpy.ones(a.shape, a.dtype), lowered.out_info)
         return self.answers[key]
@@ -105,17 +105,16 @@ if __name__ == "__main__":
     for job in instances.gpu_jobs(options.data):
         devices._run = compiler = Compiler(run)
         settings = {"order": job.order, "backend": "jax"}
-        calls = [
-            timed(js.anneal, job.problem, instances.GPU_REPLICAS, job.sweeps, **settings) for _ in range(4)
-        ]
+        call = partial(js.anneal, job.problem, instances.GPU_REPLICAS, job.sweeps, **settings)
+        loop = call().loop
         steps = job.problem.size if job.order == "random" else 1
         row(
             job.name,
             job.order,
-            calls[0][0].loop,
+            loop,
             *(f"{count * steps:.{2 if count * steps < 1 else 0}f}" for count in compiler.kernels),
             f"{compiler.seconds:.1f}",
             round(compiler.bytes / 1e6),
-            round(1e3 * min(wall for *_, wall in calls)),
+            round(1e3 * min(timed(call)[2] for _ in range(3))),
             round(job.updates / job.target / 1e6) if job.target else "",
         )

@@ -36,7 +36,8 @@ class Run:
         self.updates = settings.length(int(self.free.sum()))
         self.trace_every = 1 if settings.trace == "update" else self.sweep
         samples = -(-self.updates // self.trace_every) if settings.trace else 0
-        self.harvest = Harvest(problem, settings.replicas, settings.keep_best, samples, control.threads)
+        threads = 1 if settings.backend == "jax" else control.threads  # which hold a batch of bytes each
+        self.harvest = Harvest(problem, settings.replicas, settings.keep_best, samples, threads)
 
         self.schedule = Schedule.constant(0) if settings.rule == "hopfield" else settings.schedule
         self.closes = self.schedule is None and self.updates > 0  # with a descent

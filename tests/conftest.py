@@ -17,6 +17,13 @@ LOOPS = {f"numba-{loop.name}": loop for loop in cpu.LOOPS} | {
 }
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "[gpu-" in item.name or "-gpu-" in item.name:
+            item.add_marker("gpu")
+
+
 @pytest.fixture(params=["numba", "jax"])
 def backend(request):
     return request.param

@@ -165,6 +165,17 @@ def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
     assert (js.anneal(graph_with_hubs(), 130, **settings).states == expected).all(axis=1).sum() >= 129
 
 
+@pytest.mark.parametrize("loop", ["gpu-levels", "gpu-counts"])
+def test_a_hub_whose_segments_take_several_chunks(use_loop, monkeypatch, loop):
+    monkeypatch.setattr("jaxspin.engines.jax.layout.PADDING", 0)
+    graph = nx.compose(nx.wheel_graph(300), nx.Graph((50, leaf) for leaf in range(200, 300)))
+    settings = {"rule": "glauber", "schedule": [30, 3], "seed": 6}
+    use_loop("numba-fields")
+    expected = js.anneal(js.MaxCut(graph), 130, **settings).states
+    use_loop(loop)
+    assert (js.anneal(js.MaxCut(graph), 130, **settings).states == expected).all(axis=1).sum() >= 129
+
+
 @pytest.mark.parametrize("loop", FIXED_ORDER)
 def test_descent_matches_a_plain_python_loop(use_loop, loop):
     use_loop(loop)
@@ -236,6 +247,7 @@ def test_sweep_trace_holds_the_energy_after_each_sweep(use_loop, loop):
 
 @pytest.mark.parametrize("kind", ["whole", "real", "low rank"])
 @pytest.mark.parametrize("order", ["sequential", "random"])
+@pytest.mark.gpu
 def test_update_trace_and_best_visited_state(backend, kind, order):
     network, _ = network_and_energies(kind)
     initial = np.random.default_rng(11).choice([-1, 1], (50, SIZE))
@@ -264,6 +276,7 @@ def test_update_trace_and_best_visited_state(backend, kind, order):
         ("metropolis", js.Schedule.stepwise(1000, 0.9, 20), 10_000, 0.213, 0.013),
     ],
 )
+@pytest.mark.gpu
 def test_partition_of_1_to_100_matches_an_independent_simulation(
     backend, rule, schedule, updates, suboptimal, never
 ):

@@ -40,6 +40,7 @@ def test_the_number_of_devices_changes_no_result(counts, kind):
         assert digests_on(count, kind) == digests_on(1, kind)
 
 
+@pytest.mark.gpu
 def test_all_visible_devices_agree_with_one(use_devices):
     if len(devices.visible()) == 1:
         pytest.skip("there is one device")
@@ -117,6 +118,7 @@ def test_the_jobs_reach_every_loop_of_an_accelerator(use_devices, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["lattice", "hubs", "real", "dense", "partition", "watched"])
+@pytest.mark.gpu
 def test_the_kind_of_device_changes_no_anneal(use_devices, name):
     answers = []
     for accelerated in False, True:
@@ -128,6 +130,7 @@ def test_the_kind_of_device_changes_no_anneal(use_devices, name):
 
 @settings(max_examples=10)
 @given(st.integers(0, 2**32), st.sampled_from([0, 1, 500]), st.booleans())
+@pytest.mark.gpu
 def test_sums_on_a_device_are_exact(seed, terms, both):
     rng, found = np.random.default_rng(seed), devices.visible()
     spins = rng.choice([-1, 1], (128 * len(found), 9))
@@ -174,6 +177,7 @@ def test_what_cannot_fit_a_device_is_refused(use_devices):
             call()
 
 
+@pytest.mark.gpu
 def test_an_accelerator_reports_progress_and_stops_on_time(use_devices):
     use_devices(accelerated=True)
     settings = {"schedule": js.Schedule.linear(1, 0), "backend": "jax"}

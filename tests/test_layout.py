@@ -49,7 +49,9 @@ def test_a_layout_is_its_network(seed, size, density, hubs, costs):
     chosen[rng.integers(0, size, hubs)] = True
     upper = np.triu((chosen | chosen.T) * rng.integers(1, 9, (size, size)), 1)
     network, sites = js.Network(upper + upper.T), rng.permutation(size)[: rng.integers(1, size + 1)]
-    layout = laid_out(network, sites, costs)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("jaxspin.engines.jax.layout.PADDING", seed % 2 * 1000)
+        layout = laid_out(network, sites, costs)
 
     rows, count = layout.order.rows[:size], len(layout.order.sites)
     matrix, first_rows = np.zeros((count, count), int), np.zeros(count, int)

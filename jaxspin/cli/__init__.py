@@ -4,9 +4,9 @@ import os
 import sys
 import warnings
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
-import platformdirs
 import typer
 
 from .. import __version__
@@ -49,11 +49,12 @@ def _keep_compiled_programs() -> None:
     """Have JAX, should a command import it, cache on disk; unless the user has set that up already."""
     if any(name.startswith(("JAX_COMPILATION_CACHE", "JAX_ENABLE_COMPILATION_CACHE")) for name in os.environ):
         return
-    with suppress(OSError):  # then each command compiles afresh
-        folder = platformdirs.user_cache_dir("jaxspin", appauthor=False, ensure_exists=True)
+    with suppress(OSError, RuntimeError):  # then each command compiles afresh
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxspin")
+        folder.mkdir(0o700, parents=True, exist_ok=True)
         if os.access(folder, os.W_OK):
             os.environ.update(
-                JAX_COMPILATION_CACHE_DIR=folder, JAX_COMPILATION_CACHE_MAX_SIZE=str(_CACHE_BYTES)
+                JAX_COMPILATION_CACHE_DIR=str(folder), JAX_COMPILATION_CACHE_MAX_SIZE=str(_CACHE_BYTES)
             )
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 

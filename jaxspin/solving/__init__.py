@@ -17,6 +17,8 @@ from ..settings import chosen_seed
 from . import plans
 from .search import Search
 
+_WORTH_A_DEVICE = 120  # seconds. In a shorter search, compiling would take the time of the longest round
+
 
 def solve(
     problem: Problem | Network,
@@ -46,6 +48,8 @@ def solve(
     """
     control, seed = Control(threads, checks.real(time_limit, "time_limit", 0)), chosen_seed(seed)
     problem, backend = as_problem(problem), checks.choice(backend, "backend", BACKENDS)
+    if backend == "auto" and time_limit < _WORTH_A_DEVICE:
+        backend = "numba"
     search = Search(
         problem, control, None if target is None else checks.value(target, "target"), seed, backend
     )

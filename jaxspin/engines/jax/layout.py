@@ -12,6 +12,7 @@ from .stretches import Overflow, Stretch
 from .sweeping import Order
 
 SEGMENT = 8  # neighbours
+PADDING = 2**16
 WIDEST = 40  # places in a row, each of which is compiled
 
 
@@ -36,6 +37,7 @@ class Layout(NamedTuple):
         """`entries` has a row for each site, and may name the ghost as a neighbour."""
         network, starts = dynamics.network, entries.starts.astype(np.int64)
         level, degrees = levels(network.couplings, dynamics.sites) - 1, np.diff(starts)[dynamics.sites]
+        costs = costs._replace(launch=costs.launch * max(1, network.size / 2**16))  # for its narrow batches
         visits = np.argsort(level * (degrees.max() + 1) - degrees, kind="stable")
         sites, degrees, sizes = dynamics.sites[visits], degrees[visits], np.bincount(level)
         groups = np.split(sizes, len(sizes)) if len(sizes) <= costs.apart else [sizes]
@@ -85,7 +87,7 @@ def _height(sizes: np.ndarray, degrees: np.ndarray, costs: Costs) -> int:
     if costs.layered:  # a level's first block takes as long as its first row
         excess = np.maximum(degrees[_starts(sizes)[:-1]] - degrees.mean(), 0).sum()
         times += heights * excess / 2 + blocks * degrees.mean() / SEGMENT * costs.launch
-    return int(heights[times.argmin()])
+    return int(heights[np.where(blocks * heights <= _most(sizes.sum()), times, np.inf).argmin()])
 
 
 def _width(degrees: np.ndarray, costs: Costs) -> int:
@@ -97,7 +99,7 @@ def _width(degrees: np.ndarray, costs: Costs) -> int:
     widths, (distinct, repeats) = np.arange(1, WIDEST + 1), np.unique(degrees, return_counts=True)
     segments = -(-np.maximum(distinct - widths[:, None], 0) // SEGMENT) @ repeats
     times = widths * degrees.size + 2 * SEGMENT * segments + (segments > 0) * 3 * costs.launch * len(degrees)
-    return int(widths[times.argmin()])
+    return int(widths[(times + widths * costs.launch / 20).argmin()])  # each place also takes time to compile
 
 
 def _stretch(
@@ -121,7 +123,7 @@ def _stretch(
     if not near.all():
         length = SEGMENT // 2 if costs.layered and degrees.mean() < 12 else SEGMENT
         segments = -(-np.maximum(degrees - width, 0) // length)
-        chunks, owners, columns = _layers(segments) if costs.layered else _side_by_side(segments, costs)
+        chunks, owners, columns = _layers(segments) if costs.layered else _side_by_side(segments)
         segment, within = np.divmod(place[~near] - width, length)
         columns = columns[_starts(segments.ravel())[owner[~near]] + segment]
         overflow = Overflow(
@@ -144,16 +146,21 @@ def _layers(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return chunks, np.arange(height), columns
 
 
-def _side_by_side(segments: np.ndarray, costs: Costs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _side_by_side(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Like `_layers`. Each block has one chunk, unless that would be mostly padding."""
     totals = segments.sum(axis=1)
-    alike = totals.max() <= 4 * totals.mean() + costs.launch / SEGMENT
+    alike = totals.max() * len(totals) <= _most(totals.sum())
     size = int(totals.max() if alike else totals[totals > 0].mean())
     chunks = np.ones_like(totals) if alike else -(-totals // size)
     columns = _ranks(totals) + np.repeat(_starts(chunks)[:-1] * size, totals)
     owners = np.zeros((chunks.sum(), size), np.int64)
     owners.flat[columns] = np.repeat(np.indices(segments.shape)[1], segments.ravel())
     return chunks, owners, columns
+
+
+def _most(needed: int) -> int:
+    """How many rows or segments there may be, with padding."""
+    return 4 * needed + PADDING
 
 
 def _starts(lengths: np.ndarray) -> np.ndarray:

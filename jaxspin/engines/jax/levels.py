@@ -27,11 +27,14 @@ class Levels(SweepLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        costs = (
-            Costs(1500, 15, apart=16, unroll=4)
-            if self.devices.accelerated
-            else Costs(20, 8, 256, layered=True)
-        )
+        if not self.devices.accelerated:
+            costs = Costs(20, 8, 256, layered=True)
+        elif (
+            network.dtype == np.int64
+        ):  # only the coldest sweeps need these, and would not repay compiling more
+            costs = Costs(1500, 15)
+        else:
+            costs = Costs(1500, 15, apart=16, unroll=4)
         layout = Layout.of(dynamics, Rows.of(network.couplings, network.dtype), costs)
         self.launches = layout.launches
         tables = _Tables(layout.order, layout, layout.by_row(network.bias).astype(network.dtype))
