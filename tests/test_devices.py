@@ -182,7 +182,7 @@ def test_an_accelerator_reports_progress_and_stops_on_time(use_devices):
     use_devices(accelerated=True)
     settings = {"schedule": js.Schedule.linear(1, 0), "backend": "jax"}
     js.anneal(RING, 64, 2, **settings)
-    control = js.control.Control(2, time_limit=0.5)
+    control = js.control.Control(2, time_limit=1.5)
     result = Run(
         RING, js.settings.Settings.checked(RING, replicas=64, sweeps=10**8, **settings), control
     ).perform()

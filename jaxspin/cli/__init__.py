@@ -13,7 +13,7 @@ from .. import __version__
 from ..display import printable
 from . import annealing, recall, saved, sweep, tsp
 
-_CACHE_BYTES = 2**28
+_CACHE_BYTES = 2**27
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
