@@ -12,6 +12,7 @@ import jaxspin as js
 from jaxspin import devices
 from jaxspin.cli import main
 from jaxspin.sweeps.subjects import Annealing
+from jaxspin.tsp.batches import Batches
 
 NUMBERS = js.Partition(range(1, 31))
 COOLING = {"rule": ["glauber", "metropolis"], "factor": [0.2, 0.6, 0.9]}
@@ -175,6 +176,16 @@ def test_the_command_keeps_every_digit_of_a_partition(tmp_path, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["sweep", "partition", str(path), "--vary", "sweeps=5", "--seed", "1", "--json"])
     assert json.loads(capsys.readouterr().out)["best"] == 3e-17
+
+
+def test_the_size_of_a_block_changes_no_row(monkeypatch):
+    """Narrow batches round their floats differently, and the classic network is chaotic."""
+    vary, widths, start = {"D": [300, 400, 500, 600, 700]}, set(), Batches.start
+    monkeypatch.setattr(Batches, "start", lambda self, *given: widths.add(self.width) or start(self, *given))
+    whole = js.sweep(js.Tsp(), vary, 16, seed=1).table
+    monkeypatch.setattr("jaxspin.sweeps.subjects._BLOCK_NEURONS", 1)
+    assert js.sweep(js.Tsp(), vary, 16, seed=1).table.equals(whole)
+    assert widths == {128}
 
 
 def test_a_file_of_the_first_release_resumes(tmp_path):

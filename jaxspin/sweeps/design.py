@@ -89,6 +89,12 @@ class Design:
         shares = np.random.default_rng([seed, number, 1]).random(len(self.axes)).tolist()
         return {name: self._drawn(name, share) for name, share in zip(self.axes, shares, strict=True)}
 
+    def alike_in(self, parameters: Collection[str]) -> int:
+        """About how many points have the same values of these parameters."""
+        axes = [axis for name, axis in self.axes.items() if set(name.split("=")) & set(parameters)]
+        kinds = math.prod(self.size if isinstance(axis, Span) else len(axis) for axis in axes)
+        return -(-self.size // kinds)
+
     def probes(self) -> Iterator[Point]:
         """Points that hold every listed value and both ends of every range, to be checked beforehand."""
         base = {name: self._drawn(name, 0) for name in self.axes}

@@ -14,7 +14,7 @@ from ..settings import Settings
 from ..tsp import Tsp
 from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
 from ..tsp.result import TourResult
-from .design import Point
+from .design import Design, Point
 
 _BLOCK_NEURONS = 2**19  # for each thread, between two writes
 
@@ -25,10 +25,12 @@ class Cities:
     parameters = ("method", *(name for way in METHODS.values() for name in (*way.PARAMETERS, *way.OPTIONS)))
     quantity, maximize = "length", False
 
-    def __init__(self, tsp: Tsp, replicas: int, threads: int) -> None:
+    def __init__(self, tsp: Tsp, design: Design, replicas: int, threads: int) -> None:
         self.tsp, self.replicas, self.threads = tsp, replicas, threads
         self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
-        found = devices.visible()
+        # A batch's width can change its floats, so it must not follow the size of a block.
+        shared = ["method", *(name for way in METHODS.values() for name in way.OPTIONS)]
+        self.lanes, found = replicas * design.alike_in(shared), devices.visible()
         lanes = (
             4 * width(tsp.size) * len(found) if found.accelerated else _BLOCK_NEURONS * threads // tsp.size**2
         )
@@ -49,7 +51,7 @@ class Cities:
             groups[shared_part(settings)].append(number)
         for numbers in groups.values():
             control = Control(self.threads)
-            ends = Batches(self.tsp, [runs[number] for number in numbers]).run(control)
+            ends = Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes).run(control)
             for k, number in enumerate(numbers):
                 own = ends.part(slice(k * self.replicas, (k + 1) * self.replicas))
                 results[number] = TourResult.of_ends(
@@ -69,7 +71,7 @@ class Annealing:
     parameters = ("rule", "order", "sweeps", "updates", "backend", *_SCHEDULE)
     block = 1
 
-    def __init__(self, problem: Any, replicas: int, threads: int) -> None:
+    def __init__(self, problem: Any, design: Design, replicas: int, threads: int) -> None:
         self.problem, self.replicas, self.threads = as_problem(problem), replicas, threads
         self.quantity, self.maximize = self.problem.quantity, self.problem.maximize
         self.fingerprint, self.optimum = self.problem.fingerprint, self.problem.optimum

@@ -66,8 +66,8 @@ def sweep(
     crew, by = Crew.of(distributed), checks.choice(by, "criterion", CRITERIA)
     control = Control(threads, crew=crew)
     kind = Cities if isinstance(problem, Tsp) else Annealing
-    subject: Subject = kind(problem, checks.whole(replicas, "replicas", 1), control.threads)
     design = Design(vary, samples, kind.parameters)
+    subject: Subject = kind(problem, design, checks.whole(replicas, "replicas", 1), control.threads)
     names = [parameter(name, kind.parameters) for name in fixed]
     fixed = {name: plain(name, value) for name, value in zip(names, fixed.values(), strict=True)}
     for name in (given := [*design.parameters, *names]):

@@ -74,7 +74,8 @@ def read(v: Any) -> tuple[Any, Any]:
 class Batches:
     """The replicas of some runs, laid end to end and cut into batches of one width, one for each device."""
 
-    def __init__(self, tsp: Tsp, runs: Sequence[dict[str, Any]], crew: Crew = ALONE) -> None:
+    def __init__(self, tsp: Tsp, runs: Sequence[dict[str, Any]], crew: Crew = ALONE, lanes: int = 0) -> None:
+        """The width suits `lanes`, by default as many as the runs have."""
         self.size, self.method, self.crew = tsp.size, METHODS[runs[0]["method"]], crew
         self.options = {name: runs[0][name] for name in self.method.OPTIONS}
         self.steps: int = self.options["steps"]
@@ -86,7 +87,7 @@ class Batches:
             for name in self.method.PARAMETERS
         }
         self.count = sum(counts)
-        self.width = min(*crew.gathered(width(tsp.size)), 1 << (self.count - 1).bit_length())
+        self.width = min(*crew.gathered(width(tsp.size)), 1 << ((lanes or self.count) - 1).bit_length())
         self.leg = circuit.leg_length(self.width * self.size**2, devices.visible().accelerated)
 
     def start(self, on: Devices, lanes: np.ndarray) -> tuple[Any, circuit.State]:
