@@ -27,7 +27,6 @@ class _Ledger(NamedTuple):
 class _Tables(NamedTuple):
     model: Model
     watched: Static
-    unroll: Static
 
 
 class _State(NamedTuple):
@@ -44,9 +43,7 @@ class Plain(JaxLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         self.step, network = 1, dynamics.network
-        tables = _Tables(
-            Model.of(dynamics), Static(dynamics.watched), Static(4 if self.devices.accelerated else 1)
-        )
+        tables = _Tables(Model.of(dynamics), Static(dynamics.watched))
         self.install(
             tables, network.size * (32 if dynamics.watched else 16) + 32 * (network.rank + self.steps_a_call)
         )
@@ -84,9 +81,8 @@ class Plain(JaxLoop):
 
         def replica(key: jax.Array, state: _State) -> _State:
             sites, noise = draw(model, key, *counters)
-            (spins, ledger), energies = lax.scan(
-                visit, state[:2], (sites, noise * call.thresholds), unroll=tables.unroll.value
-            )
+            # Unrolled, this would copy all spins on a GPU.
+            (spins, ledger), energies = lax.scan(visit, state[:2], (sites, noise * call.thresholds))
             return _State(spins, ledger, energies)
 
         return jax.vmap(replica)(keys.T, state)
