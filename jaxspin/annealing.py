@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from .control import Control
-from .crew import Crew
+from .crew import Crew, collective
 from .network import Network
 from .problems import Problem, as_problem
 from .progress import progress_bar
@@ -14,6 +14,7 @@ from .schedule import Schedule
 from .settings import Settings, chosen_seed
 
 
+@collective
 def anneal(
     problem: Problem | Network,
     replicas: int | None = None,
@@ -78,11 +79,11 @@ def anneal(
         seed=chosen_seed(seed, crew),
         backend=backend,
     )
-    control = Control(threads, time_limit, crew)
+    control = Control(threads, time_limit)
     with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
-        result = Run(problem, settings, control).perform()
+        result = Run(problem, settings, control, crew).perform()
     if result.stopped == "interrupt":
         warnings.warn(
-            f"interrupted: {result.replicas:,} of {settings.replicas:,} replicas finished", stacklevel=2
+            f"interrupted: {result.replicas:,} of {settings.replicas:,} replicas finished", stacklevel=3
         )
     return result

@@ -11,10 +11,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from . import checks
-from .crew import ALONE, Crew
 
 Item = TypeVar("Item")
-_MEETING_SECONDS = 0.2
 
 
 def usable_cores() -> int:
@@ -23,12 +21,11 @@ def usable_cores() -> int:
 
 
 class Control:
-    """Shares work among the threads of this process, and tells them when to stop."""
+    """Shares work among threads, and tells them when to stop."""
 
-    def __init__(self, threads: int | None, time_limit: float | None = None, crew: Crew = ALONE) -> None:
+    def __init__(self, threads: int | None, time_limit: float | None = None) -> None:
         self.threads = usable_cores() if threads is None else checks.whole(threads, "threads", 1)
         self.time_limit = math.inf if time_limit is None else checks.real(time_limit, "time_limit", 0)
-        self.crew = crew
         self.began = time.perf_counter()
         self.reason: str | None = None
         self.progress = 0.0  # the share of the run that is done
@@ -42,37 +39,6 @@ class Control:
         if self.reason is None and self.elapsed() > self.time_limit:
             self.reason = "time limit"
         return self.reason is not None
-
-    def stopped_anywhere(self) -> bool:
-        """Whether any process has stopped, and then this one does too. All get the same answer."""
-        reasons = list(filter(None, self.crew.gathered(self.reason if self.stopped() else None)))
-        if reasons:
-            self.reason = reasons[0]
-        return bool(reasons)
-
-    def in_touch(self, work: Callable[[], Item]) -> Item:
-        """What `work` gives, once every process has done its own.
-
-        Meanwhile they keep meeting. That spreads a stop or a failure, and no meeting can time out.
-        """
-        if self.crew.size == 1:
-            return work()
-        with ThreadPoolExecutor(1) as pool:
-            job, ended = pool.submit(work), (False,)
-            try:
-                while not all(ended):
-                    done = bool(wait([job], _MEETING_SECONDS).done)
-                    ended, failed = zip(
-                        *self.crew.gathered((done, done and bool(job.exception()))), strict=True
-                    )
-                    self.stopped_anywhere()
-                    self.reason = "error" if any(failed) else self.reason
-            except BaseException:
-                self.reason = "error"
-                raise
-        if any(failed) and not job.exception():
-            raise ValueError(f"process {failed.index(True)} of the distributed run has failed")
-        return job.result()
 
     @contextmanager
     def hearing_ctrl_c(self) -> Iterator[None]:

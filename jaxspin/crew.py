@@ -1,20 +1,27 @@
 """The processes that share one call, through `jax.distributed`. Usually there is just this one.
 
-Each process works through its own batches, on its own devices or cores and at its own pace. They meet only
-to agree on the job and to pool what they have done, and every process must come to every meeting.
+Each process works through its own batches, on its own devices or cores and at its own pace. They *meet* to
+exchange messages, and every process must come to every meeting. One that fails says so at the next.
 """
 
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from . import __version__
+from .control import Control
 
 Item = TypeVar("Item")
+Arguments = ParamSpec("Arguments")
+_MEETING_SECONDS = 0.2
+_WELL, _FAILED, _INTERRUPTED = b".", b"!", b"C"  # a message's first byte
 _POOLED = 2**28  # bytes of one array, at a time
 
 
@@ -43,18 +50,50 @@ class Crew:
         return [json.loads(part.tobytes()) for part in self._exchange(json.dumps(facts).encode())]
 
     def led(self, work: Callable[[], Any]) -> Any:
-        """What `work` gives in the first process. Its refusal is raised in all of them."""
+        """What `work` gives in the first process."""
+        return self.gathered(None if self.rank else work())[0]
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Every process ends the block well, or every one raises."""
+        try:
+            yield
+            self.gathered(None)
+        except BaseException as error:
+            if self.size > 1 and not hasattr(error, "known_to_all"):
+                from . import exchange
+
+                kind = _INTERRUPTED if isinstance(error, KeyboardInterrupt) else _FAILED
+                exchange.messages(kind + (str(error) or type(error).__name__).encode(errors="replace"))
+                _known_to_all(error)
+            raise
+
+    def stopped(self, control: Control) -> bool:
+        """Whether any process has stopped, and then this one does too. All get the same answer."""
+        reasons = list(filter(None, self.gathered(control.reason if control.stopped() else None)))
+        if reasons:
+            control.reason = reasons[0]
+        return bool(reasons)
+
+    def in_touch(self, control: Control, work: Callable[[], Item]) -> Item:
+        """What `work` gives, once every process has done its own.
+
+        Meanwhile they keep meeting. That spreads a stop or a failure, and no meeting can time out.
+        """
         if self.size == 1:
             return work()
-        answer = refusal = None
-        try:
-            answer = None if self.rank else work()
-        except (ValueError, TypeError, OSError) as error:
-            refusal = str(error)
-        answer, refusal = self.gathered((answer, refusal))[0]
-        if refusal is not None:
-            raise ValueError(refusal)
-        return answer
+        with ThreadPoolExecutor(1) as pool:
+            job, ended = pool.submit(work), False
+            try:
+                while not ended:
+                    if done := bool(wait([job], _MEETING_SECONDS).done):
+                        job.result()
+                    ended = all(self.gathered(done))
+                    self.stopped(control)
+            except BaseException:
+                control.reason = "error"
+                raise
+        return job.result()
 
     def check_alike(self, describe: Callable[[], Sequence[Any]]) -> None:
         """Refuse to pool the work of different jobs. Each is described by arrays and by plain values."""
@@ -88,10 +127,31 @@ class Crew:
     def _exchange(self, message: bytes) -> list[np.ndarray]:
         from . import exchange
 
-        return exchange.messages(message)
+        parts = exchange.messages(_WELL + message)
+        for rank, part in enumerate(parts):
+            if (kind := part[:1].tobytes()) != _WELL:
+                failure = ValueError(f"process {rank} has failed: {part[1:].tobytes().decode()}")
+                raise _known_to_all(KeyboardInterrupt() if kind == _INTERRUPTED else failure)
+        return [part[1:] for part in parts]
 
 
 ALONE = Crew()
+
+
+def collective(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]:
+    """With the keyword `distributed`, a call that fails in one process fails in all, and so none hangs."""
+
+    @wraps(function)
+    def call(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Item:
+        with Crew.of(bool(keywords.get("distributed"))).together():
+            return function(*positional, **keywords)
+
+    return call
+
+
+def _known_to_all(error: BaseException) -> BaseException:
+    error.known_to_all = True  # type: ignore[attr-defined]
+    return error
 
 
 def _spans(rows: int, each: int) -> Iterator[slice]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
@@ -10,6 +11,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 PARCEL = 2**26  # bytes from all processes together, in one all-gather
+_COURIER = ThreadPoolExecutor(1)  # so that Ctrl-C cannot cut an exchange in two
 
 
 def join() -> tuple[int, int]:
@@ -26,7 +28,12 @@ def join() -> tuple[int, int]:
 
 
 def messages(own: bytes) -> list[np.ndarray]:
-    """The message of every process. They are padded to a power of two, so that few programs are compiled."""
+    """The message of every process."""
+    return _COURIER.submit(_messages, own).result()
+
+
+def _messages(own: bytes) -> list[np.ndarray]:
+    """They are padded to a power of two, so that few programs are compiled."""
     gather = _gatherer()
     lengths = gather(np.array([len(own)], np.int64).view(np.uint8)).view(np.int64)[:, 0].tolist()
     step = 1 << max(12, min(max(lengths), PARCEL // len(lengths) - 1).bit_length())

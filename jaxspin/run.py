@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from . import engines, inputs, pilot
 from .control import Control
+from .crew import ALONE, Crew
 from .driver import Journey, Stage, descend, stages
 from .engines import Dynamics, Loop, States
 from .harvest import Harvest
@@ -27,8 +29,8 @@ FORWARD_DESCENT = 32  # sweeps
 class Run:
     """Refuses what cannot fit when it is built; `perform` does the work."""
 
-    def __init__(self, problem: Problem, settings: Settings, control: Control) -> None:
-        self.problem, self.settings, self.control = problem, settings, control
+    def __init__(self, problem: Problem, settings: Settings, control: Control, crew: Crew = ALONE) -> None:
+        self.problem, self.settings, self.control, self.crew = problem, settings, control, crew
         self.clamped = inputs.positions(settings.clamp or (), "clamp", problem.labels, problem.size)
         self.free = np.ones(problem.size, bool)
         self.free[self.clamped] = False
@@ -46,7 +48,7 @@ class Run:
 
     def perform(self) -> Result:
         """Find the schedule, compile, anneal, and gather the result."""
-        self.control.crew.check_alike(lambda: [self.problem.fingerprint, *self.settings.described()])
+        self.crew.check_alike(self._description)
         clock = [self.control.elapsed()]
         for phase in self._find_schedule, self._prepare, self._anneal:
             phase()
@@ -54,6 +56,11 @@ class Run:
         result = self._result(dict(zip(("pilot", "setup", "run"), np.diff(clock).tolist(), strict=True)))
         result.timings["total"] = self.control.elapsed() - clock[0]
         return result
+
+    def _description(self) -> list[Any]:
+        """Clamps count by position, since a set of labels has another order in every process."""
+        settings = replace(self.settings, clamp=None)
+        return [self.problem.fingerprint, self.free, self._initial(0, 1), *settings.described()]
 
     def _find_schedule(self) -> None:
         """Settle the automatic schedule and the automatic rule."""
@@ -75,7 +82,7 @@ class Run:
     def _prepare(self) -> None:
         """Choose and compile the loops, and cut the replicas into batches."""
         control, replicas = self.control, self.settings.replicas
-        if control.stopped_anywhere() or self.schedule is None:
+        if self.crew.stopped(control) or self.schedule is None:
             return
         self.course = Course(self.schedule, self.updates, self.sweep)
         self.stages = self._plan() if self.updates else []
@@ -85,8 +92,8 @@ class Run:
         self.at_once = shapes[0][2]
 
         # Equal batches, as many as keep every thread of every process busy to the end.
-        grains, mosts, workers = np.concatenate(control.crew.gathered(shapes)).T.tolist()
-        grain, workers = max(grains), min(workers) * control.crew.size
+        grains, mosts, workers = np.concatenate(self.crew.gathered(shapes)).T.tolist()
+        grain, workers = max(grains), min(workers) * self.crew.size
         grains = -(-replicas // grain)
         rounds = math.ceil(grains / max(1, min(mosts) // grain) / workers)
         self.batches = range(0, replicas, grain * math.ceil(grains / (rounds * workers)))
@@ -99,11 +106,9 @@ class Run:
         Harvest(self.problem, 1, False, 0, 1).store(slice(1), trial, True)
 
     def _anneal(self) -> None:
-        control = self.control
-        control.in_touch(
-            lambda: control.share(self.anneal_batch, control.crew.mine(self.batches), self.at_once)
-        )
-        self.harvest.pool(control.crew)
+        work = partial(self.control.share, self.anneal_batch, self.crew.mine(self.batches), self.at_once)
+        self.crew.in_touch(self.control, work)
+        self.harvest.pool(self.crew)
 
     def anneal_batch(self, first: int) -> None:
         """Take the batch that begins with replica `first` through the stages, and store where it ends."""
@@ -111,7 +116,7 @@ class Run:
         count = min(self.batches.step, settings.replicas - first)
         rows, keys = slice(first, first + count), replica_keys(settings.seed, first, count)
         journey = Journey(self.problem.network, self.course, self.control, self._given(first, count), keys)
-        journey.share = count * self.control.crew.size / settings.replicas
+        journey.share = count * self.crew.size / settings.replicas
         if settings.trace:
             journey.trace, journey.trace_every = self.harvest.energies[rows], self.trace_every
         finished = journey.travel(self.stages)
@@ -160,9 +165,7 @@ class Run:
             trace_updates=settings.trace == "update",
         )
         if settings.backend == "auto":
-            wishes = self.control.crew.gathered(
-                engines.faster_backend(dynamics, settings.replicas, self.updates)
-            )
+            wishes = self.crew.gathered(engines.faster_backend(dynamics, settings.replicas, self.updates))
             self.settings = replace(settings, backend="numba" if "numba" in wishes else "jax")
         loop_for = partial(engines.loop_for, self.settings.backend, replicas=settings.replicas)
         if settings.rule == "hopfield" and dynamics.whole_sweeps and not settings.trace:

@@ -36,7 +36,7 @@ def launch(*arguments, cwd=Path(__file__).parent):
         subprocess.Popen(
             [sys.executable, *arguments],
             env=environment | {"SLURM_PROCID": str(rank), "JAX_NUM_CPU_DEVICES": str(rank + 1)},
-            cwd=cwd,
+            cwd=cwd[rank] if isinstance(cwd, list) else cwd,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -88,18 +88,24 @@ def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
             js.anneal(problem, 9 + rank, distributed=True)
         except ValueError as error:
             refusal = str(error)
-        control = js.control.Control(1, crew=js.crew.Crew.of(True))
-        try:
-            control.in_touch(lambda: 1 / (1 - rank))
-        except (ValueError, ZeroDivisionError) as error:
-            failure = control.crew.gathered(str(error))
+        crew, failures = js.crew.Crew.of(True), []
+        def in_a_batch():
+            with crew.together():
+                crew.in_touch(js.control.Control(1), lambda: 1 / (1 - rank))
+        for call in in_a_batch, lambda: js.anneal(problem, rank, distributed=True):
+            try:
+                call()
+            except (ValueError, ZeroDivisionError) as error:
+                failures += crew.gathered(str(error))
+        held = [3, 7][:: 1 - 2 * rank]
+        js.anneal(problem, 9, 1, clamp=dict.fromkeys(held, 1), distributed=True)
         prefix = bool((whole.states[: cut.replicas] == cut.states).all())
         answer = {
             "firsts": firsts,
             "cut": [cut.seed, cut.replicas, cut.stopped, prefix],
             "none": [none.replicas, none.stopped, none.solution.tolist()],
             "refusal": refusal,
-            "failure": failure,
+            "failures": failures,
         }
     """)
     own, others = first.pop("firsts"), second.pop("firsts")
@@ -107,7 +113,12 @@ def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
     assert not set(own) & set(others)
     assert 0 < first["cut"][1] <= others[2]
     assert first["cut"][2:] == ["time limit", True]
-    assert first["failure"] == ["process 1 of the distributed run has failed", "division by zero"]
+    assert first["failures"] == [
+        "process 1 has failed: division by zero",
+        "division by zero",
+        "replicas must be at least 1, not 0",
+        "process 0 has failed: replicas must be at least 1, not 0",
+    ]
     assert first["none"][:2] == [0, "time limit"]
     assert "differ in problem, settings or version" in first["refusal"]
 
@@ -117,8 +128,8 @@ def test_a_slow_process_outlasts_the_timeout_of_a_meeting(monkeypatch):
     assert (
         answers("""
         import time
-        control = js.control.Control(1, crew=js.crew.Crew.of(True))
-        answer = control.crew.gathered(control.in_touch(lambda: time.sleep(7 * rank) or rank))
+        crew = js.crew.Crew.of(True)
+        answer = crew.gathered(crew.in_touch(js.control.Control(1), lambda: time.sleep(7 * rank) or rank))
     """)
         == [[0, 1]] * 2
     )
@@ -142,6 +153,37 @@ def test_of_a_command_only_the_first_process_reports(tmp_path, command):
     assert "seed" in json.loads(first)
 
 
+def test_inputs_are_needed_everywhere_and_outputs_only_in_the_first_process(tmp_path):
+    folders = [tmp_path / "first", tmp_path / "second"]
+    (folders[0] / "runs").mkdir(parents=True)
+    folders[1].mkdir()
+    command = "-m", "jaxspin", "partition", "numbers.txt", "--out", "runs/run.npz", "--distributed"
+    (folders[0] / "numbers.txt").write_text("4 5 6 7 8")
+    for _, error in outputs(launch(*command, cwd=folders), (2, 2)):
+        assert "No such file" in error
+        assert error.count("\n") == 1
+    (folders[1] / "numbers.txt").write_text("4 5 6 7 8")
+    outputs(launch(*command, cwd=folders))
+    assert (folders[0] / "runs/run.npz").exists()
+
+
+def test_ctrl_c_in_one_process_ends_a_dense_recall_in_both():
+    assert (
+        answers("""
+        import _thread, threading
+        memory = js.Memory(np.random.default_rng(0).choice([-1, 1], (600, 20)), "polynomial")
+        memory.recall(memory.patterns, temperature=1, sweeps=1, distributed=True)
+        if rank:
+            threading.Timer(1, _thread.interrupt_main).start()
+        try:
+            memory.recall(memory.patterns, temperature=1, sweeps=10**7, distributed=True)
+        except KeyboardInterrupt:
+            answer = js.crew.Crew.of(True).gathered("ended")
+    """)
+        == [["ended"] * 2] * 2
+    )
+
+
 def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
     command = [
         "-m",
@@ -159,7 +201,7 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
         with pytest.raises(subprocess.TimeoutExpired):
             processes[0].wait(0.01)
     processes[1].send_signal(signal.SIGINT)
-    outputs(processes, (130, 0))
+    outputs(processes, (130, 130))
     begun = shared.read_text()
     assert begun.count("\n") < 201
 

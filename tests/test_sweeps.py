@@ -101,11 +101,11 @@ def test_a_killed_sweep_resumes_to_the_same_file(tmp_path, cut):
 def test_ctrl_c_keeps_the_rows_and_only_the_rest_runs_later(tmp_path, monkeypatch):
     path, calls, run = tmp_path / "s.csv", [], Annealing.run
 
-    def counted(self, runs):
+    def counted(self, runs, control):
         calls.append(len(path.read_text().splitlines()))
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return run(self, runs)
+        return run(self, runs, control)
 
     monkeypatch.setattr(Annealing, "run", counted)
     with pytest.warns(UserWarning, match="2 of 6"):

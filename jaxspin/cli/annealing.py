@@ -11,7 +11,8 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Distributed, Plot, Seed, Target, Threads, reports, show
+from .saved import AsJson, Plot, Seed, Target, Threads, show
+from .sharing import Distributed, shared
 
 commands = typer.Typer()
 
@@ -25,6 +26,7 @@ _TIME_LIMIT = (
 )
 
 
+@shared
 def _anneal(
     build: Callable[[], Any],
     file: str,
@@ -84,8 +86,6 @@ def _anneal(
         raise ValueError("a search cannot be distributed: add --replicas or --sweeps to make this an anneal")
     else:
         result = js.solve(problem, time_limit, target=goal, **common)
-    if not reports(distributed):
-        return
     try:
         if out:
             result.save(out)

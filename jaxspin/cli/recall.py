@@ -10,7 +10,8 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Distributed, Seed, Threads, reports
+from .saved import AsJson, Seed, Threads
+from .sharing import Distributed, shared
 
 commands = typer.Typer()
 
@@ -24,6 +25,7 @@ _RULES = (
 
 
 @commands.command()
+@shared
 def recall(
     patterns: Annotated[str, Argument(help=f"The patterns: {_FILES}. Or a saved memory, *.npz.")],
     cues: Annotated[str | None, Argument(help="The cues, in the same forms. ? is an unknown value.")] = None,
@@ -87,8 +89,7 @@ def recall(
     outputs = [*(formats.written_paths(out, len(starts)) if out else []), *([plot] if plot else [])]
     for index, path in enumerate(outputs):
         parsing.check_out_path(path, *inputs, *outputs[max(index + 1, len(outputs) - 1) :], save)
-    reporting = reports(distributed)
-    if save and reporting:
+    if save:
         memory.save(save)
     result = memory.recall(
         starts,
@@ -106,8 +107,6 @@ def recall(
         progress=True,
         distributed=distributed,
     )
-    if not reporting:
-        return
     expected = None if noise is None else np.arange(len(starts)) % len(memory)
     print(json.dumps(result.to_dict(expected, layout)) if as_json else result.report(expected), flush=True)
     if out:

@@ -1,6 +1,5 @@
 """The command that shows a saved run, and the options that the commands share."""
 
-import atexit
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,22 +13,9 @@ commands = typer.Typer()
 
 Seed = Annotated[int | None, Option(help="Drawn, and reported, if not given.")]
 Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
-Distributed = Annotated[
-    bool, Option("--distributed", help="Share the work among the tasks of srun or mpirun. The first reports.")
-]
 Target = Annotated[str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
 Plot = Annotated[Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")]
-
-
-def reports(distributed: bool) -> bool:
-    """Whether this is the process that prints and saves."""
-    from ..crew import Crew
-
-    crew = Crew.of(distributed)
-    if crew.size > 1:
-        atexit.register(crew.gathered, None)  # JAX ends a run whose processes leave far apart
-    return not crew.rank
 
 
 def show(result: Any, target: Any, as_json: bool, plot: Path | None) -> None:

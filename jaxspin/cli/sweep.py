@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Distributed, Seed, Target, Threads, reports
+from .saved import AsJson, Seed, Target, Threads
+from .sharing import Distributed, shared
 
 commands = typer.Typer()
 
@@ -29,6 +30,7 @@ _VARY = (
 
 
 @commands.command()
+@shared
 def sweep(
     problem: Annotated[str, Argument(help=f"{', '.join(_PROBLEMS)}.")],
     file: Annotated[
@@ -85,8 +87,6 @@ def sweep(
             for part in name.split("=")
         },
     )
-    if not reports(distributed):
-        return
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
     else:

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from .saved import AsJson, Distributed, Seed, Target, Threads, reports, show
+from .saved import AsJson, Seed, Target, Threads, show
+from .sharing import Distributed, shared
 
 commands = typer.Typer()
 
@@ -18,6 +19,7 @@ def _classic(meaning: str, default: str, *spellings: str) -> Any:
 
 
 @commands.command()
+@shared
 def tsp(
     file: Annotated[
         str | None,
@@ -89,8 +91,6 @@ def tsp(
         noise=noise,
         **classic,
     )
-    if not reports(distributed):
-        return
     show(result, goal, as_json, plot=None)
     if result.stopped == "interrupt":
         raise typer.Exit(130)

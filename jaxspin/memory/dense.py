@@ -51,21 +51,28 @@ class Dense:
         free, keys = ~np.broadcast_to(held, spins.shape), replica_keys(settings.seed, 0, len(spins))
         ends, done = np.empty_like(spins), np.zeros(len(spins), bool)
         with jax.enable_x64(True):
-            tables, control = on.copy((columns, sites)), Control(1, crew=crew)
+            tables, control = on.copy((columns, sites)), Control(1)
 
         def work(numbers: np.ndarray) -> None:
             rows, real = numbers % len(spins), numbers < len(spins)
             with jax.enable_x64(True):
                 batch = on.deal((free[rows], keys[:, rows].swapaxes(0, 1), spins[rows]))
-                ends[numbers[real]] = np.asarray(self._follow(on, tables, settings, *batch))[real]
+                ends[numbers[real]] = np.asarray(self._follow(on, tables, settings, control, *batch))[real]
             done[numbers[real]] = True
 
-        control.in_touch(lambda: control.share(work, list(rounds)))
+        crew.in_touch(control, lambda: control.share(work, list(rounds)))
         crew.pool(done, ends)
         return ends
 
     def _follow(
-        self, on: Devices, tables: tuple, settings: Settings, free: Any, keys: Any, spins: Any
+        self,
+        on: Devices,
+        tables: tuple,
+        settings: Settings,
+        control: Control,
+        free: Any,
+        keys: Any,
+        spins: Any,
     ) -> Any:
         sweep, cold, random = len(tables[1]), settings.rule == "hopfield", settings.order == "random"
         schedule = Schedule.constant(0) if cold or settings.schedule is None else settings.schedule
@@ -77,7 +84,7 @@ class Dense:
             spins, quiet = on.run(
                 _sweep, (*tables, *rule, temperatures, np.uint32(number)), free, keys, spins
             )
-            if np.asarray(quiet).all() and cold and not random:
+            if (np.asarray(quiet).all() and cold and not random) or control.stopped():
                 break
         return spins
 

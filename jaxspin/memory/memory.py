@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import archive, checks
-from ..crew import Crew
+from ..crew import Crew, collective
 from ..settings import chosen_seed
 from . import dynamics, learning
 from .form import Form, as_array
@@ -98,6 +98,7 @@ class Memory:
         signs[:, : round(noise * self.size)] = -1
         return self._form.write(np.tile(self._spins, (copies, 1)) * rng.permuted(signs, axis=1))
 
+    @collective
     def recall(
         self,
         cues: Any,

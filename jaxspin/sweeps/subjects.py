@@ -1,14 +1,13 @@
 """What a sweep can run: the TSP networks and annealing, behind one small interface."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from .. import devices
-from ..annealing import anneal
 from ..control import Control
 from ..problems import as_problem
+from ..run import Run
 from ..schedule import Schedule
 from ..settings import Settings
 from ..tsp import Tsp
@@ -26,7 +25,7 @@ class Cities:
     quantity, maximize = "length", False
 
     def __init__(self, tsp: Tsp, design: Design, replicas: int, threads: int) -> None:
-        self.tsp, self.replicas, self.threads = tsp, replicas, threads
+        self.tsp, self.replicas = tsp, replicas
         self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
         # A batch's width can change its floats, so it must not follow the size of a block.
         shared = ["method", *(name for way in METHODS.values() for name in way.OPTIONS)]
@@ -44,19 +43,20 @@ class Cities:
         """The checked keywords of a run."""
         return checked_settings(self.tsp, **{"method": "classic"} | point, replicas=self.replicas, seed=seed)
 
-    def run(self, runs: Sequence[dict[str, Any]]) -> list[Any]:
+    def run(self, runs: Sequence[dict[str, Any]], control: Control) -> list[Any]:
         """A result for each run."""
         groups, results = defaultdict(list), {}
         for number, settings in enumerate(runs):
             groups[shared_part(settings)].append(number)
         for numbers in groups.values():
-            control = Control(self.threads)
+            began = control.elapsed()
             ends = Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes).run(control)
+            if control.stopped():
+                raise KeyboardInterrupt
+            seconds = (control.elapsed() - began) / len(numbers)
             for k, number in enumerate(numbers):
                 own = ends.part(slice(k * self.replicas, (k + 1) * self.replicas))
-                results[number] = TourResult.of_ends(
-                    self.tsp, own, runs[number], control.elapsed() / len(numbers)
-                )
+                results[number] = TourResult.of_ends(self.tsp, own, runs[number], seconds)
         return [results[number] for number in range(len(runs))]
 
     def details(self, result: TourResult) -> dict[str, int]:
@@ -72,7 +72,7 @@ class Annealing:
     block = 1
 
     def __init__(self, problem: Any, design: Design, replicas: int, threads: int) -> None:
-        self.problem, self.replicas, self.threads = as_problem(problem), replicas, threads
+        self.problem, self.replicas = as_problem(problem), replicas
         self.quantity, self.maximize = self.problem.quantity, self.problem.maximize
         self.fingerprint, self.optimum = self.problem.fingerprint, self.problem.optimum
 
@@ -100,11 +100,10 @@ class Annealing:
             raise ValueError(f"a schedule takes {ways}; not {' and '.join(given)}")
         return None
 
-    def run(self, runs: Sequence[dict[str, Any]]) -> list[Any]:
+    def run(self, runs: Sequence[dict[str, Any]], control: Control) -> list[Any]:
         """A result for each run. A run that Ctrl-C cut short is no measurement."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "interrupted")
-            results = [anneal(self.problem, **settings, threads=self.threads) for settings in runs]
+        checked = (Settings.checked(self.problem, **settings) for settings in runs)
+        results = [Run(self.problem, settings, control).perform() for settings in checked]
         if any(result.stopped for result in results):
             raise KeyboardInterrupt
         return results

@@ -4,7 +4,7 @@ import hashlib
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 from .. import checks, stats
 from ..archive import Destination
 from ..control import Control
-from ..crew import Crew
+from ..crew import Crew, collective
 from ..progress import progress_bar
 from ..tsp import Tsp
 from .design import Design, Point, keywords, parameter, plain, point_seed
@@ -27,6 +27,7 @@ CRITERIA = ("failure_rate", "valid_share", "mean")
 _STAMP_FORM = "0.1.0"  # the release that fixed it. Later ones keep it, so that they resume its files
 
 
+@collective
 def sweep(
     problem: Any,
     vary: Mapping[str, Any],
@@ -64,7 +65,7 @@ def sweep(
     {'A=B': 1000.0}
     """
     crew, by = Crew.of(distributed), checks.choice(by, "criterion", CRITERIA)
-    control = Control(threads, crew=crew)
+    control = Control(threads)
     kind = Cities if isinstance(problem, Tsp) else Annealing
     design = Design(vary, samples, kind.parameters)
     subject: Subject = kind(problem, design, checks.whole(replicas, "replicas", 1), control.threads)
@@ -94,12 +95,10 @@ def sweep(
         seed, confirmed = journal.seed, None
 
         def run(points: Mapping[int, Point]) -> list[Any]:
-            return subject.run(
-                [
-                    subject.settings(fixed | keywords(point), point_seed(seed, k))
-                    for k, point in points.items()
-                ]
-            )
+            runs = [
+                subject.settings(fixed | keywords(point), point_seed(seed, k)) for k, point in points.items()
+            ]
+            return subject.run(runs, control)
 
         def rows(numbers: Sequence[int]) -> list[dict[str, str]]:
             points = {number: design.point(number, seed) for number in numbers}
@@ -107,21 +106,20 @@ def sweep(
             rows = ({"point": k, **point, **_row(subject, result, target)} for (k, point), result in measured)
             return [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
 
-        # Processes can stop only together, after a block. Alone, Ctrl-C abandons the block.
-        block = min(crew.gathered(subject.block)) * crew.size
-        hearing = control.hearing_ctrl_c() if crew.size > 1 else nullcontext()
+        block, bar = (
+            min(crew.gathered(subject.block)) * crew.size,
+            progress_bar(lambda: journal.rows / design.size, progress),
+        )
         try:
-            with hearing, progress_bar(lambda: journal.rows / design.size, progress):
+            with crew.together(), control.hearing_ctrl_c(), bar:
                 for first in range(journal.rows, design.size, block):
                     numbers = crew.mine(range(first, min(first + block, design.size)))
-                    shares = crew.gathered(control.in_touch(partial(rows, numbers)))
+                    shares = crew.gathered(crew.in_touch(control, partial(rows, numbers)))
                     journal.append(sorted(chain(*shares), key=lambda row: int(row["point"])))
-                    if control.stopped_anywhere() and journal.rows < design.size:
-                        raise KeyboardInterrupt
         except KeyboardInterrupt:
             if not journal.rows:
                 raise
-            warnings.warn(f"interrupted: {journal.rows:,} of {design.size:,} points finished", stacklevel=2)
+            warnings.warn(f"interrupted: {journal.rows:,} of {design.size:,} points finished", stacklevel=3)
         table = journal.table()
         if target is None and subject.optimum() is None:
             table = _against_overall_best(table, subject)
@@ -130,7 +128,7 @@ def sweep(
     winner = _winner(table, by, subject.maximize)
     best_point = design.point(winner, seed)
     if len(table) == design.size:
-        with suppress(KeyboardInterrupt):  # the table is worth returning without it
+        with suppress(KeyboardInterrupt), control.hearing_ctrl_c():  # the table is worth returning without it
             (confirmed,) = run({design.size: best_point})
     return Sweep(table.drop(columns="sweep"), design, subject, winner, best_point, confirmed, by, seed)
 

@@ -134,7 +134,7 @@ class Batches:
             for whole, part in zip((*ends, finished), (*own, real), strict=True):
                 whole[lanes.ravel()[real]] = part[real]
 
-        control.in_touch(lambda: control.share(work, list(rounds), on.at_once(control.threads)))
+        self.crew.in_touch(control, lambda: control.share(work, list(rounds), on.at_once(control.threads)))
         self.crew.pool(finished, *ends)
         return ends.part(np.logical_and.accumulate(finished))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..control import Control
-from ..crew import Crew
+from ..crew import Crew, collective
 from ..progress import progress_bar
 from ..settings import chosen_seed
 from . import improve
@@ -16,6 +16,7 @@ from .instance import Tsp
 from .result import TourResult, Tours
 
 
+@collective
 def hopfield_tank(
     tsp: Tsp | None = None,
     replicas: int | None = None,
@@ -49,7 +50,7 @@ def hopfield_tank(
     2.690671
     """
     crew, tsp = Crew.of(distributed), Tsp() if tsp is None else tsp
-    control = Control(threads, time_limit, crew)
+    control = Control(threads, time_limit)
     settings = checked_settings(tsp, method, replicas, chosen_seed(seed, crew), steps=steps, **parameters)
     plain = {name: value for name, value in settings.items() if isinstance(value, int | float | str)}
     crew.check_alike(lambda: [tsp.fingerprint, plain, bool(repair)])
@@ -60,7 +61,7 @@ def hopfield_tank(
     polished = _polished(own if repaired is None else repaired) if polish else None
     stopped = control.reason if len(ends.valid) < settings["replicas"] else None
     if stopped == "interrupt":
-        warnings.warn(f"interrupted: {len(ends.valid):,} replicas finished", stacklevel=2)
+        warnings.warn(f"interrupted: {len(ends.valid):,} replicas finished", stacklevel=3)
     return replace(own, stopped=stopped, repaired=repaired, polished=polished)
 
 
