@@ -6,7 +6,7 @@ import pytest
 import truth
 
 import jaxspin as js
-from jaxspin import driver
+from jaxspin import driver, engines
 from jaxspin.engines.jax import packed
 
 RULES = ["metropolis", "glauber", "hopfield"]
@@ -163,6 +163,21 @@ def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
     expected = js.anneal(graph_with_hubs(), 130, **settings).states
     use_loop(loop)
     assert (js.anneal(graph_with_hubs(), 130, **settings).states == expected).all(axis=1).sum() >= 129
+
+
+@pytest.mark.parametrize(
+    ("loop", "other"),
+    [("gpu-levels", "numba-fields"), ("gpu-counts", "numba-fields"), ("gpu-packed", "jax-packed")],
+)
+def test_many_levels_in_relay_take_the_same_course(use_loop, loop, other):
+    network = lattice() if loop == "gpu-packed" else js.MaxCut(nx.gnm_random_graph(300, 2400, seed=1)).network
+    settings = {"rule": "glauber", "schedule": [6, 3, 2, 1, 0], "clamp": {5: 1, 150: -1}, "seed": 6}
+    use_loop(other)
+    expected = js.anneal(network, 130, **settings).states
+    use_loop(loop)
+    built = engines.loop_for("jax", engines.Dynamics.sequential(network.fixed, "glauber"), 130)
+    assert built.tables.layout.stretches[0].relay.value
+    assert (js.anneal(network, 130, **settings).states == expected).all(axis=1).sum() >= 129
 
 
 @pytest.mark.parametrize("loop", ["gpu-levels", "gpu-counts"])

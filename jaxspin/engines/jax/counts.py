@@ -35,7 +35,7 @@ class Counts(SweepLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        layout = Layout.of(dynamics, unit_bonds(network), Costs(10_000, 120, apart=16, unroll=4))
+        layout = Layout.of(dynamics, unit_bonds(network), Costs(10_000, 120, apart=12, relay=True))
         self.launches = layout.launches
         bonds = layout.by_row(network.reaches).astype(np.uint8 if network.reach < 128 else np.uint16)
         self.install(_Tables(layout.order, layout, bonds), layout.footprint(2 + 2 * bonds.itemsize))

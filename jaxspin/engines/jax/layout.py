@@ -8,12 +8,12 @@ from ...devices import Static
 from ...ordering import levels
 from ..contract import Dynamics
 from ..rows import Rows
-from .stretches import Overflow, Stretch
+from .stretches import RELAY, Overflow, Stretch
 from .sweeping import Order
 
 SEGMENT = 8  # neighbours
+_PLACES = 440  # in all stretches together, which then compile in a few seconds
 PADDING = 2**16
-WIDEST = 40  # places in a row, each of which is compiled
 
 
 class Costs(NamedTuple):
@@ -23,7 +23,8 @@ class Costs(NamedTuple):
     row: float  # apart from its neighbours
     tallest: int = 2**30  # rows in a block
     apart: int = 0  # up to this many levels are each a stretch, of just the right shape
-    unroll: int = 1  # blocks in one turn of a loop
+    widest: int = 72  # places in a row, each of which is compiled
+    relay: bool = False  # a long stretch saves kernels by keeping the state twice
     layered: bool = False  # a row's segments come one after another, as suits a CPU, and not side by side
 
 
@@ -42,19 +43,28 @@ class Layout(NamedTuple):
         sites, degrees, sizes = dynamics.sites[visits], degrees[visits], np.bincount(level)
         groups = np.split(sizes, len(sizes)) if len(sizes) <= costs.apart else [sizes]
 
+        costs = costs._replace(widest=min(costs.widest, _PLACES // len(groups)))
         rows, shapes, done, end = np.zeros(network.size + 1, np.int64), [], 0, 0
         for group in groups:
             part = slice(done, done := done + group.sum())
             height = _height(group, degrees[part], costs)
             blocks = _starts(-(-group // height))
+            if relay := bool(costs.relay and blocks[-1] >= 2 * RELAY):
+                end, blocks[-1] = end + height, blocks[-1] + -blocks[-1] % RELAY
             rows[sites[part]] = end + _ranks(group) + np.repeat(blocks[:-1] * height, group)
-            shapes.append((part, np.arange(end, end := end + blocks[-1] * height).reshape(-1, height)))
+            shapes.append(
+                (
+                    part,
+                    costs._replace(relay=relay),
+                    np.arange(end, end := end + blocks[-1] * height).reshape(-1, height),
+                )
+            )
         idle = np.append(dynamics.clamped, network.size)
         rows[idle], positions = end + np.arange(len(idle)), np.zeros(end, np.uint32)
         positions[rows[sites]] = visits
 
         stretches = []
-        for part, own in shapes:
+        for part, costs, own in shapes:
             taken = _ranks(degrees[part]) + np.repeat(starts[sites[part]], degrees[part])
             counts = np.zeros(own.shape, np.int64)
             counts.flat[rows[sites[part]] - own[0, 0]] = degrees[part]
@@ -66,7 +76,7 @@ class Layout(NamedTuple):
     @property
     def launches(self) -> int:
         """Kernels in a sweep, roughly."""
-        return sum(len(stretch.firsts) * (5 if stretch.overflow else 2) for stretch in self.stretches) + 4
+        return 4 + sum(len(s.firsts) * (5 if s.overflow else 2 - s.relay.value) for s in self.stretches)
 
     def footprint(self, each: int) -> int:
         """A replica's bytes on a device, if each row and each segment of a chunk takes so many."""
@@ -96,7 +106,7 @@ def _width(degrees: np.ndarray, costs: Costs) -> int:
         return max(1, int(degrees.max()))
     if costs.layered:
         return 0
-    widths, (distinct, repeats) = np.arange(1, WIDEST + 1), np.unique(degrees, return_counts=True)
+    widths, (distinct, repeats) = np.arange(1, costs.widest + 1), np.unique(degrees, return_counts=True)
     segments = -(-np.maximum(distinct - widths[:, None], 0) // SEGMENT) @ repeats
     times = widths * degrees.size + 2 * SEGMENT * segments + (segments > 0) * 3 * costs.launch * len(degrees)
     return int(widths[(times + widths * costs.launch / 20).argmin()])  # each place also takes time to compile
@@ -134,7 +144,7 @@ def _stretch(
         )
     first_places = tables(rows, width, near, owner[near], place[near])
     return Stretch(
-        rows[:, 0].astype(np.uint32), *first_places, overflow, Static(1 if overflow else costs.unroll)
+        rows[:, 0].astype(np.uint32), *first_places, overflow, Static(costs.relay and not overflow)
     )
 
 

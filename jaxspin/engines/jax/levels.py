@@ -10,8 +10,9 @@ from ..contract import Dynamics
 from ..rows import Rows
 from .layout import Costs, Layout
 from .stretches import Block, sweep_over
-from .sweeping import Order, Sweep, SweepLoop, rows_from
+from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
 
+_FUSED = 20  # places in a kernel. More pass XLA's limit on operands, and it stores each gather
 _FLIP = np.int8(1 ^ -1)
 
 
@@ -34,7 +35,7 @@ class Levels(SweepLoop):
         ):  # only the coldest sweeps need these, and would not repay compiling more
             costs = Costs(1500, 15)
         else:
-            costs = Costs(1500, 15, apart=16, unroll=4)
+            costs = Costs(1500, 15, apart=12, relay=True)
         layout = Layout.of(dynamics, Rows.of(network.couplings, network.dtype), costs)
         self.launches = layout.launches
         tables = _Tables(layout.order, layout, layout.by_row(network.bias).astype(network.dtype))
@@ -52,4 +53,7 @@ class Levels(SweepLoop):
 
 
 def _field(block: Block) -> Any:
-    return sum(spins * weights for spins, weights in block.places())
+    total: Any = 0
+    for place, (spins, weights) in enumerate(block.places()):
+        total = (separately(total) if place and place % _FUSED == 0 else total) + spins * weights
+    return total

@@ -37,7 +37,7 @@ class Packed(SweepLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         bonds, odd = _evened(unit_bonds(dynamics.network), dynamics.sites)
-        costs = Costs(10_000, 30, apart=2, unroll=2) if self.devices.accelerated else Costs(100, 30, 2048)
+        costs = Costs(10_000, 30, apart=2, relay=True) if self.devices.accelerated else Costs(100, 30, 2048)
         layout = Layout.of(dynamics, bonds, costs)
         self.launches = layout.launches
         masks = (-layout.by_row(odd)).astype(np.uint32) if odd[dynamics.sites].any() else None

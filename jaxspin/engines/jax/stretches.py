@@ -16,6 +16,8 @@ from ...devices import Static
 from .bits import pick
 from .sweeping import rows_from, separately, with_rows
 
+RELAY = 4  # blocks in one turn of a loop
+
 
 class Block(NamedTuple):
     """Some rows, or some segments, during a sweep."""
@@ -65,7 +67,7 @@ class Stretch(NamedTuple):
     neighbours: Any  # [block, place, row]
     weights: Any
     overflow: Overflow | None
-    unroll: Static
+    relay: Static  # if so, the blocks number a multiple of `RELAY`, and a spare one lies before the first
 
 
 def sweep_over(
@@ -76,17 +78,42 @@ def sweep_over(
 ) -> jax.Array:
     """Flip the bits that `changes(block, its first row, what its segments add up to or None)` marks."""
 
-    def visit(stretch: Stretch, number: Any, spins: jax.Array) -> jax.Array:
+    def flips(stretch: Stretch, number: Any, spins: jax.Array) -> tuple[Any, jax.Array]:
         first, neighbours, weights = (_entry(array, number) for array in stretch[:3])
         block = Block(spins, rows_from(spins, first, neighbours.shape[1]), neighbours, weights)
-        further = stretch.overflow and stretch.overflow.total(add_up, block, number)
-        return with_rows(spins, first, separately(block.own ^ changes(block, first, further)))
+        return first, changes(
+            block, first, stretch.overflow and stretch.overflow.total(add_up, block, number)
+        )
 
     for stretch in stretches:
-        spins = lax.fori_loop(
-            0, len(stretch.firsts), partial(visit, stretch), spins, unroll=stretch.unroll.value
-        )
+        follow = _by_relay if stretch.relay.value else _in_place
+        spins = follow(partial(flips, stretch), len(stretch.firsts), spins)
     return spins
+
+
+def _in_place(flips: Callable[..., Any], blocks: int, spins: jax.Array) -> jax.Array:
+    """Two kernels a block, since XLA lets none gather from the array that it writes."""
+
+    def visit(number: Any, spins: jax.Array) -> jax.Array:
+        first, changed = flips(number, spins)
+        return with_rows(spins, first, separately(rows_from(spins, first, len(changed)) ^ changed))
+
+    return lax.fori_loop(0, blocks, visit, spins)
+
+
+def _by_relay(flips: Callable[..., Any], blocks: int, spins: jax.Array) -> jax.Array:
+    """One kernel a block. Two copies of the state take turns to get a block, with the one before it."""
+
+    def visit(turn: Any, copies: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        fresh, stale = copies
+        for number in range(RELAY):
+            first, changed = flips(RELAY * turn + number, fresh)
+            first, changed = first - len(changed), jnp.pad(changed, [(len(changed), 0), (0, 0)])
+            written = with_rows(stale, first, rows_from(fresh, first, len(changed)) ^ changed)
+            fresh, stale = separately((written, fresh))
+        return fresh, stale
+
+    return lax.fori_loop(0, blocks // RELAY, visit, (spins, spins))[0]
 
 
 def _entry(array: jax.Array, index: Any) -> jax.Array:
