@@ -47,7 +47,8 @@ gpu:
 	@$(NEED_A_CARD)
 	@set -e; $(WITH_CUDA); \
 	$$python benchmarks/gpu.py --data $(DATA) --only card; \
-	XLA_PYTHON_CLIENT_PREALLOCATE=false $$python -m pytest -q -n auto --maxprocesses 8 -m gpu; \
+	XLA_PYTHON_CLIENT_PREALLOCATE=false $$python -m pytest -q -n auto --maxprocesses 8 -m gpu \
+		tests/test_contract.py tests/test_devices.py; \
 	$$python benchmarks/gpu.py --data $(DATA) --only speed
 
 gpu-search:

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -116,8 +117,10 @@ def visible() -> Devices:
 @jax.jit(static_argnums=(0, 1), donate_argnums=4)
 def _run(function: Callable[..., Any], mesh: Mesh, common: tuple, kept: tuple, spent: tuple) -> Any:
     def on_one(common: tuple, own: tuple) -> Any:
+        # The compiler of jax 0.11 crashes on an input that is read but empty.
+        common, own = jax.tree.map(lambda x: x if x.size else jnp.zeros(x.shape, x.dtype), (common, own))
         answer = function(*common, *jax.tree.map(lambda array: array[0], own))
-        return jax.tree.map(lambda array: jax.numpy.asarray(array)[None], answer)
+        return jax.tree.map(lambda array: jnp.asarray(array)[None], answer)
 
     on_all = jax.shard_map(on_one, mesh=mesh, in_specs=(_COMMON, _OWN), out_specs=_OWN, check_vma=False)
     return on_all(common, kept + spent)

@@ -55,6 +55,7 @@ JOBS = {
     "dense": annealed(js.Qubo(np.random.default_rng(1).integers(-300, 300, (20, 20))), clamp={3: 1}),
     "partition": annealed(js.Partition(range(1, 21)), order="random"),
     "watched": annealed(js.Bisection(nx.cycle_graph(12)), 3, keep_best=True, trace="update"),
+    "no factors": annealed(js.MaxCut(STAR), order="random"),
     "numba": annealed(js.MaxCut(STAR), 2100, backend="numba"),
     "annealed tour": toured(),
     "classic tour": toured(method="classic", optimizer="adam"),

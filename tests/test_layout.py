@@ -18,6 +18,7 @@ COSTS = st.builds(
     row=st.just(10),
     tallest=st.sampled_from([1, 7, 1000]),
     apart=st.sampled_from([0, 16]),
+    widest=st.sampled_from([3, 72]),
     relay=st.booleans(),
     layered=st.booleans(),
 )

@@ -52,13 +52,8 @@ class Layout(NamedTuple):
             if relay := bool(costs.relay and blocks[-1] >= 2 * RELAY):
                 end, blocks[-1] = end + height, blocks[-1] + -blocks[-1] % RELAY
             rows[sites[part]] = end + _ranks(group) + np.repeat(blocks[:-1] * height, group)
-            shapes.append(
-                (
-                    part,
-                    costs._replace(relay=relay),
-                    np.arange(end, end := end + blocks[-1] * height).reshape(-1, height),
-                )
-            )
+            own = np.arange(end, end := end + blocks[-1] * height).reshape(-1, height)
+            shapes.append((part, costs._replace(relay=relay), own))
         idle = np.append(dynamics.clamped, network.size)
         rows[idle], positions = end + np.arange(len(idle)), np.zeros(end, np.uint32)
         positions[rows[sites]] = visits
