@@ -46,7 +46,7 @@ class Layout(NamedTuple):
         costs = costs._replace(widest=min(costs.widest, _PLACES // len(groups)))
         rows, shapes, done, end = np.zeros(network.size + 1, np.int64), [], 0, 0
         for group in groups:
-            part = slice(done, done := done + group.sum())
+            part = slice(done, done := done + int(group.sum()))
             height = _height(group, degrees[part], costs)
             blocks = _starts(-(-group // height))
             if relay := bool(costs.relay and blocks[-1] >= 2 * RELAY):
