@@ -49,10 +49,6 @@ class Crew:
             return [facts]
         return [json.loads(part.tobytes()) for part in self._exchange(json.dumps(facts).encode())]
 
-    def led(self, work: Callable[[], Any]) -> Any:
-        """What `work` gives in the first process."""
-        return self.gathered(None if self.rank else work())[0]
-
     @contextmanager
     def together(self) -> Iterator[None]:
         """Every process ends the block well, or every one raises."""

@@ -77,9 +77,9 @@ class Devices:
         """Entry k of each array on device k."""
         return jax.device_put(tree, NamedSharding(self.mesh, _OWN))
 
-    def split(self, tree: Any, axis: int = -1) -> Any:
-        """An equal share on each device of arrays that have their lanes on this axis."""
-        return self.deal(jax.tree.map(lambda array: np.stack(np.split(array, len(self), axis)), tree))
+    def split(self, array: np.ndarray) -> jax.Array:
+        """An equal share on each device of an array that has its lanes on the last axis."""
+        return self.deal(np.stack(np.split(array, len(self), -1)))
 
     def run(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
         """What `function(*common, *own)` gives on each device. It compiles once for each function."""
@@ -91,7 +91,7 @@ class Devices:
 
 
 def joined(tree: Any, axis: int = -1) -> Any:
-    """The inverse of `Devices.split`, as NumPy arrays."""
+    """The devices' shares of each array, end to end along this axis, in NumPy."""
     return jax.tree.map(lambda array: np.concatenate(np.asarray(array), axis), tree)
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from . import engines
 from .control import Control
-from .engines import Batch, Dynamics, Loop, States
+from .engines import Batch, Dynamics, Loop, States, as_rows
 from .native.bits import pack, same
 from .network import Network
 from .ordering import visiting_order
 from .rules import SOFTNESS
 from .schedule import Course, Schedule
-from .streams import Array, random_spins, replica_keys
+from .streams import Array, replica_keys
 
 LEG_SECONDS = 0.03
 LONGEST_LEG = 2**16  # steps
@@ -60,9 +60,7 @@ class Journey:
 
     def spins(self) -> np.ndarray:
         """The present states."""
-        if isinstance(self.states, Batch):
-            return self.states.spins()
-        return random_spins(self.keys, self.network.size) if self.states is None else self.states
+        return as_rows(self.states, self.keys, self.network.size)
 
     def bits(self) -> Array:
         """The same, packed."""

@@ -5,7 +5,6 @@ import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from . import stats
 from .display import aligned, counted, duration, finite, plain_label
 from .problems import Bisection
 
@@ -119,8 +118,7 @@ def _solution(result: "Result") -> dict[str, str]:
 def as_dict(result: "Result", target: Any) -> dict[str, Any]:
     """Numbers that are unknown or infinite become None."""
     problem, (counts, edges) = result.problem, result.histogram()
-    states, _, valid = result._answers  # the rows of `distinct`, whose labelled solutions are slow to build
-    up = states == (states[:, :1] if problem.mirrored else 1)
+    *_, repeats = result._distinct()  # without the labelled solutions, which are slow to build
     facts = {
         "best": result.best,
         "solution": result.best_state.tolist(),
@@ -138,7 +136,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
         "mean": result.mean,
         "quantiles": dict(zip(_QUANTILES, result.quantiles(list(_QUANTILES.values())).tolist(), strict=True)),
         "histogram": {"counts": counts.tolist(), "edges": edges.tolist()},
-        "distinct_solutions": len(stats.distinct_rows(up[valid])[0]),
+        "distinct_solutions": len(repeats),
         "baselines": problem.baselines(),
         "stopped": result.stopped,
         "problem": {

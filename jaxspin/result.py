@@ -154,9 +154,7 @@ class Result:
 
     def distinct(self, limit: int | None = None) -> list[Solution]:
         """The different valid final states, best first. Swapping the two sides of a cut makes no new one."""
-        states, values, valid = self._answers
-        states, values = states[valid], values[valid]
-        first, counts = stats.distinct_rows(states == (states[:, :1] if self.problem.mirrored else 1))
+        states, values, first, counts = self._distinct()
         ranking = np.lexsort((first, -counts, -values[first] if self.problem.maximize else values[first]))
         return [
             Solution(self._labelled(states[first[k]]), values[first[k]].item(), int(counts[k]))
@@ -254,6 +252,12 @@ class Result:
             return self.final
         found = self.best_state, self.best, True
         return Scored(*(np.concatenate([rows, [row]]) for rows, row in zip(self.final, found, strict=True)))
+
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The valid answers' states and values, then the first row and the count of each different one."""
+        states, values, valid = self._answers
+        states, values = states[valid], values[valid]
+        return states, values, *stats.distinct_rows(states == (states[:, :1] if self.problem.mirrored else 1))
 
     def _energies(self, states: np.ndarray) -> np.ndarray:
         return evaluate(self.problem.network.energy_of_bits, states)

@@ -99,7 +99,7 @@ class Settings:
 
 def chosen_seed(seed: int | None, crew: Crew = ALONE) -> int:
     """The given seed, or a drawn one of 53 bits, which JSON holds exactly."""
-    drawn = crew.led(lambda: secrets.randbits(53))
+    drawn = crew.gathered(secrets.randbits(53))[0]
     return drawn if seed is None else checks.whole(seed, "seed", 0)
 
 

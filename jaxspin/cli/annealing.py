@@ -64,7 +64,7 @@ def _anneal(
         parsing.check_figure_path(plot)
     if out:
         parsing.check_out_path(out, file, initial, plot)
-    goal = None if target is None else parsing.number(target, "--target")
+    goal = parsing.target(target)
     temperatures, problem = parsing.schedule(schedule), build()
     dynamics: dict[str, Any] = {
         "replicas": replicas,

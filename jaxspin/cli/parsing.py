@@ -21,6 +21,11 @@ def number(text: str, option: str) -> int | float:
         raise ValueError(f"{option} takes finite numbers, not {text!r}") from None
 
 
+def target(text: str | None) -> int | float | None:
+    """The value of `--target`, if it is given."""
+    return None if text is None else number(text, "--target")
+
+
 def schedule(text: str) -> Any:
     """`kind:a,b`, `kind(a, b)`, a list of temperatures, or `auto`."""
     kind, *words = re.split(r"[\s:,()]+", text.strip(" ()"))

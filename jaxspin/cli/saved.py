@@ -39,7 +39,7 @@ def report(
 
     if plot:
         parsing.check_figure_path(plot)
-    goal = None if target is None else parsing.number(target, "--target")
+    goal = parsing.target(target)
     result = js.load(file)
     if not isinstance(result, js.Result):
         raise ValueError(f"{file} holds a {type(result).__name__.lower()}, not a run")

@@ -74,7 +74,7 @@ def sweep(
         {name: _values(name, text, samples is not None) for name, text in _pairs(vary, "--vary").items()},
         replicas,
         samples=samples,
-        target=None if target is None else parsing.number(target, "--target"),
+        target=parsing.target(target),
         by=by.replace("-", "_"),
         output=output,
         seed=seed,

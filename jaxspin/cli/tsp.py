@@ -73,7 +73,7 @@ def tsp(
 
         check_animation_path(animate)
         parsing.check_out_path(animate, file)
-    goal = None if target is None else parsing.number(target, "--target")
+    goal = parsing.target(target)
     classic = {"A": a, "B": b, "C": c, "D": d, "n_prime": n_prime, "u0": u0, "tau": tau, "step": step}
     result = js.hopfield_tank(
         None if file is None else js.read_cities(file),

@@ -2,9 +2,9 @@
 
 from .. import accelerator
 from . import cpu
-from .contract import Batch, Dynamics, Loop, States
+from .contract import Batch, Dynamics, Loop, States, as_rows
 
-__all__ = ["BACKENDS", "Batch", "Dynamics", "Loop", "States", "faster_backend", "loop_for"]
+__all__ = ["BACKENDS", "Batch", "Dynamics", "Loop", "States", "as_rows", "faster_backend", "loop_for"]
 
 BACKENDS = ("auto", "numba", "jax")
 _WORTH_A_DEVICE = 60e9  # nanoseconds of one core; less than this does not repay starting JAX and compiling

@@ -9,7 +9,7 @@ from scipy import sparse
 from ..fixed_point import FixedPoint
 from ..rules import flip_probability
 from ..streams import Array
-from .rows import Rows
+from .rows import Rows, starts_of
 
 DIGITS = 12  # of a flip's chance, compared in every lane; the few lanes that tie draw again
 
@@ -18,7 +18,7 @@ def unit_bonds(network: FixedPoint) -> Rows:
     """A bias becomes bonds to the ghost. The weight is a mask: all ones if the bond is negative, else 0."""
     matrix = sparse.hstack([network.couplings, sparse.csr_array(network.bias[:, None])], "csr")
     copies, signs = np.abs(matrix.data), -(matrix.data < 0).astype(np.int32)
-    starts = np.concatenate([[0], np.cumsum(network.reaches)])
+    starts = starts_of(network.reaches)
     return Rows(starts, np.repeat(matrix.indices.astype(np.uint32), copies), np.repeat(signs, copies))
 
 

@@ -71,6 +71,13 @@ class Batch(ABC):
 States = np.ndarray | Batch | None  # rows of ±1, those of a batch of the same engine, or random ones
 
 
+def as_rows(states: States, keys: np.ndarray, size: int) -> np.ndarray:
+    """Any kind of states as int8 ±1, a row for each replica."""
+    if states is None:
+        return random_spins(keys, size)
+    return states.spins() if isinstance(states, Batch) else states
+
+
 class Loop(ABC):
     """One way to run `Dynamics`. A replica's course depends on its key, never on its batch."""
 
@@ -86,9 +93,7 @@ class Loop(ABC):
 
     def begin(self, states: States, keys: np.ndarray) -> Batch:
         """Like `start`, from any kind of states."""
-        if states is None:
-            states = random_spins(keys, self.dynamics.network.size)
-        return self.start(states.spins() if isinstance(states, Batch) else states, keys)
+        return self.start(as_rows(states, keys, self.dynamics.network.size), keys)
 
     def at_once(self, threads: int) -> int:
         """How many batches should run side by side."""

@@ -30,5 +30,10 @@ class Rows(NamedTuple):
         padding = lengths - np.diff(self.starts).astype(np.int64)
         ends = np.repeat(self.starts[1:].astype(np.int64), padding)
         sites = np.repeat(np.arange(len(lengths)), padding)
-        starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.uint64)
+        starts = starts_of(lengths).astype(np.uint64)
         return Rows(starts, np.insert(self.neighbours, ends, sites), np.insert(self.weights, ends, 0))
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Of sequences that lie end to end, and one past the last."""
+    return np.concatenate([[0], np.cumsum(lengths)])

@@ -11,7 +11,7 @@ from .contents import Contents
 from .entries import Entries, Options
 from .labels import as_labels
 from .sheet import Sheet
-from .text import meant_as_number, quick_numbers
+from .text import counts_up, meant_as_number, quick_numbers
 
 
 def text_matrix(sheet: Sheet, options: Options) -> Entries:
@@ -57,8 +57,7 @@ def layout(sheet: Sheet) -> tuple[int, list[str] | None, bool]:
     size = width - beside
     start = max(count - size, 0)
     last = sheet.cells(start - 1)[-size:] if start else []
-    numbered = any(last == list(map(str, range(first, first + size))) for first in (0, 1))
-    headed = len(last) == size and (numbered or beside or not any(map(meant_as_number, last)))
+    headed = len(last) == size and (counts_up(last) or beside or not any(map(meant_as_number, last)))
     titled = all(sheet.wordy(row) and len(sheet.cells(row)) != width for row in range(start - headed))
     if titled and (beside or not sheet.wordy(start)):
         return start, last if headed else None, beside

@@ -12,7 +12,7 @@ from jax.scipy.special import entr
 from jax.tree_util import Partial
 
 from .. import checks, streams
-from ..devices import Static
+from ..devices import Devices, Static
 
 SETTLED = 1e-6  # the most that a settled output moves in a step
 OPTIMIZERS = {"euler": optax.sgd(1.0), "momentum": optax.sgd(1.0, momentum=0.9), "adam": optax.adam(1.0)}
@@ -93,16 +93,19 @@ def noise(keys: Any, shape: tuple[int, ...], draw: Any = 0) -> jax.Array:
     return 2 * streams.uniform(streams.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
 
 
-def leg_length(neurons: int, accelerated: bool = False) -> int:
+def leg_length(state: State, on: Devices | None = None) -> int:
     """The steps in one compiled call: few enough that Ctrl-C is heard soon."""
-    return min(max(2 ** (29 if accelerated else 25) // neurons, 2), 100)
+    updates = 2**25 if on is None else len(on) * 2 ** (29 if on.accelerated else 25)
+    return min(max(updates // state.u.size, 2), 100)
 
 
-def advance(flow: Flow, state: State, first: int, last: int) -> State:
-    """Make steps [first, last)."""
-    length = leg_length(state.u.size)
+def advance(flow: Flow, state: State, first: int, last: int, on: Devices | None = None) -> State:
+    """Make steps [first, last). With `on`, each of those devices has a flow and a state of its own."""
+    length = leg_length(state, on)
     for begin in range(first, last, length):
-        state = jax.block_until_ready(leg(Static(length), np.int32(begin), np.int32(last), flow, state))
+        timing = Static(length), np.int32(begin), np.int32(last)
+        state = leg(*timing, flow, state) if on is None else on.run(leg, timing, flow, state)
+        jax.block_until_ready(state)
     return state
 
 

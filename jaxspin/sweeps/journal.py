@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -83,28 +83,11 @@ class Journal:
 def opened(
     output: Destination | None, seed: int | None, digest: Callable[[int], str], crew: Crew
 ) -> Iterator[Journal]:
-    """The first process keeps the file, and each of the others a temporary copy."""
-    with ExitStack() as stack:
-        journals = []
+    """The journal in `output`, or else in a temporary file, so that rows never pile up in memory.
 
-        def take_up() -> tuple[int, str]:
-            journals.append(journal := stack.enter_context(_opened(output, seed, digest)))
-            journal.file.seek(0)
-            return journal.seed, journal.file.read().decode() if crew.size > 1 else ""
-
-        seed, text = crew.led(take_up)
-        if crew.rank:
-            file = stack.enter_context(tempfile.TemporaryFile())
-            file.write(text.encode())
-            journals.append(Journal(file, None, seed, digest))
-        journals[0].file.seek(0, os.SEEK_END)
-        yield journals[0]
-
-
-@contextmanager
-def _opened(output: Destination | None, seed: int | None, digest: Callable[[int], str]) -> Iterator[Journal]:
-    """The journal in `output`, or else in a temporary file, so that rows never pile up in memory."""
-    path = None if output is None else Path(output).resolve()
+    Only the first process keeps `output`. Each of the others starts from a copy of what it holds.
+    """
+    path = None if output is None or crew.rank else Path(output).resolve()
     if path is not None and path.exists() and not path.is_file():
         raise ValueError(f"{output} is not a regular file")
     with tempfile.TemporaryFile() if path is None else path.open("a+b") as file:
@@ -115,4 +98,10 @@ def _opened(output: Destination | None, seed: int | None, digest: Callable[[int]
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ValueError(f"another sweep is writing to {output}") from None
-        yield Journal(file, path, seed, digest)
+        journal = None if crew.rank else Journal(file, path, seed, digest)
+        if crew.size > 1:
+            file.seek(0)
+            seed, text = crew.gathered((journal and journal.seed, file.read().decode()))[0]
+            if crew.rank:
+                file.write(text.encode())
+        yield journal or Journal(file, path, seed, digest)

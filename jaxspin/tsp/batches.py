@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from .. import checks, devices
@@ -88,7 +87,6 @@ class Batches:
         }
         self.count = sum(counts)
         self.width = min(*crew.gathered(width(tsp.size)), 1 << ((lanes or self.count) - 1).bit_length())
-        self.leg = circuit.leg_length(self.width * self.size**2, devices.visible().accelerated)
 
     def start(self, on: Devices, lanes: np.ndarray) -> tuple[Any, circuit.State]:
         """The networks and first states of lanes that are numbered [device, lane]. The last pads them."""
@@ -99,15 +97,6 @@ class Batches:
         )
         options = {name: np.int32(x) if name == "steps" else Static(x) for name, x in self.options.items()}
         return on.run(_start, (Static(self.method), self.tables, options), *on.deal(own))
-
-    def advance(
-        self, on: Devices, network: Any, state: circuit.State, first: int, last: int
-    ) -> circuit.State:
-        """Make steps [first, last)."""
-        for begin in range(first, last, self.leg):
-            timing = Static(self.leg), np.int32(begin), np.int32(last)
-            state = jax.block_until_ready(on.run(circuit.leg, timing, network, state))
-        return state
 
     def run(self, control: Control, repairing: bool = False) -> Ends:
         """The ends of all lanes or, if the run is stopped, of those before the first unfinished batch.
@@ -120,13 +109,14 @@ class Batches:
 
         def work(lanes: np.ndarray) -> None:
             network, state = self.start(on, lanes)
-            for begin in range(0, self.steps, self.leg):
+            leg = circuit.leg_length(state, on)
+            for begin in range(0, self.steps, leg):
                 if control.stopped():
                     return
-                last = min(begin + self.leg, self.steps)
-                state = self.advance(on, network, state, begin, last)
+                last = min(begin + leg, self.steps)
+                state = circuit.advance(network, state, begin, last, on)
                 control.progress += (last - begin) / (self.steps * len(rounds))
-            later = self.advance(on, network, state, self.steps, self.steps + 1)
+            later = circuit.advance(network, state, self.steps, self.steps + 1, on)
             own, real = joined(on.run(_ends, (), state, later), 0), lanes.ravel() < self.count
             if len(broken := np.flatnonzero(real & ~own.valid & ~own.diverged & repairing)):
                 v = joined(state.v)

@@ -155,7 +155,7 @@ class TourResult(Tours):
         network, state = batches.start(on, replica - lane + np.arange(batches.width)[None])
         outputs, energies = [], []
         for first, last in zip([0, *moments], moments, strict=False):
-            state = batches.advance(on, network, state, first, last)
+            state = circuit.advance(network, state, first, last, on)
             outputs.append(np.asarray(state.v)[0, ..., lane].copy())
             energies.append(np.asarray(on.run(circuit.energy_of, (), network, state.v))[0, lane])
         return History(moments, np.array(outputs), np.array(energies))

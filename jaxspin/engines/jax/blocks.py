@@ -33,13 +33,11 @@ class Blocks(SweepLoop):
         super().__init__(dynamics)
         network, sites, height = dynamics.network, dynamics.sites, 32 if self.devices.accelerated else 16
         dtype, count = np.promote_types(network.dtype, np.int32), -(-len(sites) // height)
-        rows, idle = np.zeros(network.size + 1, np.int64), np.append(dynamics.clamped, network.size)
-        rows[sites], rows[idle] = np.arange(len(sites)), count * height + np.arange(len(idle))
-        order = Order.of(rows, count * height + len(idle) + -len(idle) % height)
+        order = Order.of(dynamics, np.arange(len(sites)), count * height, height)
 
         couplings, blocks = network.couplings.astype(network.dtype)[sites], np.arange(count)
         couplings.resize(count * height, len(order.sites))
-        couplings.indices = rows.astype(couplings.indptr.dtype)[couplings.indices]
+        couplings.indices = order.rows.astype(couplings.indptr.dtype)[couplings.indices]
         matrix = couplings.toarray()
         tables = _Tables(
             order,

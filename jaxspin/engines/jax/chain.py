@@ -12,6 +12,7 @@ from ...fixed_point import FixedPoint
 from ...rules import noise
 from ...streams import SECOND_DRAW, below, random_bits
 from ..contract import Dynamics
+from ..rows import starts_of
 from .bits import pick
 
 
@@ -44,7 +45,7 @@ class Model:
             weights = matrix.toarray()
         else:
             width = degrees.max() if whole_rows else min(degrees.max(), _usual_width(network))
-            starts = np.concatenate([[0], np.cumsum(np.maximum(1, -(-degrees // max(width, 1))))])
+            starts = starts_of(np.maximum(1, -(-degrees // max(width, 1))))
             places = np.arange(matrix.nnz) + np.repeat(starts[:-1] * width - matrix.indptr[:-1], degrees)
             neighbours, weights = (
                 np.zeros((starts[-1], width), np.uint32),
@@ -100,9 +101,8 @@ def update(
     """
     spin, factors = pick(spins.values, site), pick(model.factors, site)
     coupled = spin * coupled_field(model, spins.values, site)
-    flips = (coupled + low_rank_stability(spin, spins.overlaps, factors, model.strengths).sum()).astype(
-        jnp.float32
-    ) < limit
+    low_rank = low_rank_stability(spin, spins.overlaps, factors, model.strengths)
+    flips = (coupled + low_rank.sum()).astype(jnp.float32) < limit
     values = spins.values.at[site].set(jnp.where(flips, -spin, spin), mode="promise_in_bounds")
     return Spins(values, spins.overlaps - jnp.where(flips, 2 * spin * factors, 0)), flips, coupled
 

@@ -6,7 +6,7 @@ word, or half words where a site has too many bonds for a byte. The blocks, whic
 then only count and add.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,18 +17,14 @@ from ..contract import Dynamics
 from .layout import Costs, Layout
 from .planes import unsatisfied
 from .stretches import Block, sweep_over
-from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
+from .sweeping import Sweep, SweepLoop, rows_from, separately
 
 MOST_BONDS = 2**15 - 1
 
 
-class _Tables(NamedTuple):
-    order: Order
-    layout: Layout
-    bonds: Any  # of each row, in the type of a margin
-
-
 class Counts(SweepLoop):
+    """Its layout's numbers count each row's bonds, in the type of a margin."""
+
     name = "counts"
     packed = True
 
@@ -37,13 +33,13 @@ class Counts(SweepLoop):
         network = dynamics.network
         layout = Layout.of(dynamics, unit_bonds(network), Costs(10_000, 120, apart=12, relay=True))
         self.launches = layout.launches
-        bonds = layout.by_row(network.reaches).astype(np.uint8 if network.reach < 128 else np.uint16)
-        self.install(_Tables(layout.order, layout, bonds), layout.footprint(2 + 2 * bonds.itemsize))
+        dtype = np.dtype(np.uint8 if network.reach < 128 else np.uint16)
+        self.install(layout.with_numbers(network.reaches, dtype), layout.footprint(2 + 2 * dtype.itemsize))
 
     @classmethod
-    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
-        span = 8 * tables.bonds.dtype.itemsize  # lane k of a word is field k // span of its slice k % span
-        ones, margins = np.uint32((2**32 - 1) // (2**span - 1)), separately(_margins(tables, sweep, span))
+    def sweep(cls, layout: Layout, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        span = 8 * layout.numbers.dtype.itemsize  # lane k of a word is field k // span of its slice k % span
+        ones, margins = np.uint32((2**32 - 1) // (2**span - 1)), separately(_margins(layout, sweep, span))
 
         def counts(planes: list[jax.Array], k: Any) -> Any:
             return sum((plane >> k & ones) << digit for digit, plane in enumerate(planes))
@@ -57,17 +53,17 @@ class Counts(SweepLoop):
             sums = sums if further is None else sums + further
             return sum(((sums[:, k] + counts(planes, k)) >> (span - 1) & ones) << k for k in range(span))
 
-        return sweep_over(tables.layout.stretches, spins, changes, add_up)
+        return sweep_over(layout.stretches, spins, changes, add_up)
 
 
-def _margins(tables: _Tables, sweep: Sweep, span: int) -> Any:
+def _margins(layout: Layout, sweep: Sweep, span: int) -> Any:
     """[row, slice, word]. With d bonds, c unsatisfied ones flip a spin if d - 2c is below the limit."""
-    bonds = tables.bonds.astype(np.int32)[:, None, None]
+    bonds = layout.numbers.astype(np.int32)[:, None, None]
     reach = bonds.astype(np.float32)
     keys = sweep.keys.reshape(2, -1, 32 // span, span).transpose(2, 0, 3, 1)
 
     def margin(field: int) -> jax.Array:
-        limits = sweep._replace(keys=keys[field]).limits(tables.layout.positions)
+        limits = sweep._replace(keys=keys[field]).limits(layout.positions)
         ceiling = jnp.where(limits > -reach, jnp.minimum(jnp.ceil(limits), reach + 1), -reach)
         return (2 ** (span - 1) - ((bonds + 2 - ceiling.astype(np.int32)) >> 1)).astype(np.uint32)
 

@@ -3,11 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...devices import Static
 from ...ordering import levels
 from ..contract import Dynamics
-from ..rows import Rows
+from ..rows import Rows, starts_of
 from .stretches import RELAY, Overflow, Stretch
 from .sweeping import Order
 
@@ -32,6 +33,7 @@ class Layout(NamedTuple):
     order: Order
     positions: Any  # of each row in the visiting order
     stretches: list[Stretch]
+    numbers: Any = None  # one for each row that is visited, with a meaning that the loop gives it
 
     @classmethod
     def of(cls, dynamics: Dynamics, entries: Rows, costs: Costs) -> "Layout":
@@ -44,29 +46,28 @@ class Layout(NamedTuple):
         groups = np.split(sizes, len(sizes)) if len(sizes) <= costs.apart else [sizes]
 
         costs = costs._replace(widest=min(costs.widest, _PLACES // len(groups)))
-        rows, shapes, done, end = np.zeros(network.size + 1, np.int64), [], 0, 0
+        rows, shapes, done, end = np.zeros(len(sites), np.int64), [], 0, 0
         for group in groups:
             part = slice(done, done := done + int(group.sum()))
             height = _height(group, degrees[part], costs)
-            blocks = _starts(-(-group // height))
+            blocks = starts_of(-(-group // height))
             if relay := bool(costs.relay and blocks[-1] >= 2 * RELAY):
                 end, blocks[-1] = end + height, blocks[-1] + -blocks[-1] % RELAY
-            rows[sites[part]] = end + _ranks(group) + np.repeat(blocks[:-1] * height, group)
+            rows[visits[part]] = end + _ranks(group) + np.repeat(blocks[:-1] * height, group)
             own = np.arange(end, end := end + blocks[-1] * height).reshape(-1, height)
             shapes.append((part, costs._replace(relay=relay), own))
-        idle = np.append(dynamics.clamped, network.size)
-        rows[idle], positions = end + np.arange(len(idle)), np.zeros(end, np.uint32)
-        positions[rows[sites]] = visits
+        order, positions = Order.of(dynamics, rows, end), np.zeros(end, np.uint32)
+        positions[rows] = np.arange(len(sites))
 
         stretches = []
         for part, costs, own in shapes:
             taken = _ranks(degrees[part]) + np.repeat(starts[sites[part]], degrees[part])
             counts = np.zeros(own.shape, np.int64)
-            counts.flat[rows[sites[part]] - own[0, 0]] = degrees[part]
+            counts.flat[rows[visits[part]] - own[0, 0]] = degrees[part]
             stretches.append(
-                _stretch(own, counts, rows[entries.neighbours[taken]], entries.weights[taken], costs)
+                _stretch(own, counts, order.rows[entries.neighbours[taken]], entries.weights[taken], costs)
             )
-        return cls(Order.of(rows, end + len(idle)), positions, stretches)
+        return cls(order, positions, stretches)
 
     @property
     def launches(self) -> int:
@@ -78,9 +79,11 @@ class Layout(NamedTuple):
         segments = max(s.overflow.neighbours.shape[2] if s.overflow else 0 for s in self.stretches)
         return each * (len(self.order.sites) + 2 * segments) + 64
 
-    def by_row(self, values: np.ndarray) -> np.ndarray:
-        """A number for each site, as one for each row that is visited."""
-        return np.append(values, 0)[self.order.sites[: len(self.positions)]]
+    def with_numbers(self, values: np.ndarray, dtype: DTypeLike) -> "Layout":
+        """With these numbers, which are given by site."""
+        return self._replace(
+            numbers=np.append(values, 0)[self.order.sites[: len(self.positions)]].astype(dtype)
+        )
 
 
 def _height(sizes: np.ndarray, degrees: np.ndarray, costs: Costs) -> int:
@@ -90,7 +93,7 @@ def _height(sizes: np.ndarray, degrees: np.ndarray, costs: Costs) -> int:
     blocks = -(-distinct // heights[:, None]) @ repeats
     times = blocks * (3 * costs.launch + heights * (costs.row + degrees.mean()))
     if costs.layered:  # a level's first block takes as long as its first row
-        excess = np.maximum(degrees[_starts(sizes)[:-1]] - degrees.mean(), 0).sum()
+        excess = np.maximum(degrees[starts_of(sizes)[:-1]] - degrees.mean(), 0).sum()
         times += heights * excess / 2 + blocks * degrees.mean() / SEGMENT * costs.launch
     return int(heights[np.where(blocks * heights <= _most(sizes.sum()), times, np.inf).argmin()])
 
@@ -130,10 +133,10 @@ def _stretch(
         segments = -(-np.maximum(degrees - width, 0) // length)
         chunks, owners, columns = _layers(segments) if costs.layered else _side_by_side(segments)
         segment, within = np.divmod(place[~near] - width, length)
-        columns = columns[_starts(segments.ravel())[owner[~near]] + segment]
+        columns = columns[starts_of(segments.ravel())[owner[~near]] + segment]
         overflow = Overflow(
             *tables(np.repeat(rows[:, :1], chunks, axis=0) + owners, length, ~near, columns, within),
-            None if (chunks == 1).all() else _starts(chunks).astype(np.uint32),
+            None if (chunks == 1).all() else starts_of(chunks).astype(np.uint32),
             None if costs.layered else owners.astype(np.uint32),
             Static(int(owners.max()) + 1),
         )
@@ -146,7 +149,7 @@ def _stretch(
 def _layers(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(chunks of each block, the owner of each column, the column of each segment)."""
     chunks, height = segments.max(axis=1), segments.shape[1]
-    lowest = _starts(chunks)[:-1, None] * height + np.arange(height)
+    lowest = starts_of(chunks)[:-1, None] * height + np.arange(height)
     columns = np.repeat(lowest, segments.ravel()) + _ranks(segments.ravel()) * height
     return chunks, np.arange(height), columns
 
@@ -157,7 +160,7 @@ def _side_by_side(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
     alike = totals.max() * len(totals) <= _most(totals.sum())
     size = int(totals.max() if alike else totals[totals > 0].mean())
     chunks = np.ones_like(totals) if alike else -(-totals // size)
-    columns = _ranks(totals) + np.repeat(_starts(chunks)[:-1] * size, totals)
+    columns = _ranks(totals) + np.repeat(starts_of(chunks)[:-1] * size, totals)
     owners = np.zeros((chunks.sum(), size), np.int64)
     owners.flat[columns] = np.repeat(np.indices(segments.shape)[1], segments.ravel())
     return chunks, owners, columns
@@ -168,10 +171,6 @@ def _most(needed: int) -> int:
     return 4 * needed + PADDING
 
 
-def _starts(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths)])
-
-
 def _ranks(lengths: np.ndarray) -> np.ndarray:
     """0, 1, ... within each of some sequences that lie end to end."""
-    return np.arange(lengths.sum()) - np.repeat(_starts(lengths)[:-1], lengths)
+    return np.arange(lengths.sum()) - np.repeat(starts_of(lengths)[:-1], lengths)

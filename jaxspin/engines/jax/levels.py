@@ -1,6 +1,6 @@
 """Levels: sparse networks with any weights, in fixed order, with a byte for each spin."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,19 +10,15 @@ from ..contract import Dynamics
 from ..rows import Rows
 from .layout import Costs, Layout
 from .stretches import Block, sweep_over
-from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
+from .sweeping import Sweep, SweepLoop, rows_from, separately
 
 _FUSED = 20  # places in a kernel. More pass XLA's limit on operands, and it stores each gather
 _FLIP = np.int8(1 ^ -1)
 
 
-class _Tables(NamedTuple):
-    order: Order
-    layout: Layout
-    bias: Any
-
-
 class Levels(SweepLoop):
+    """Its layout's numbers are the biases."""
+
     name = "levels"
 
     def __init__(self, dynamics: Dynamics) -> None:
@@ -30,26 +26,25 @@ class Levels(SweepLoop):
         network = dynamics.network
         if not self.devices.accelerated:
             costs = Costs(20, 8, 256, layered=True)
-        elif (
-            network.dtype == np.int64
-        ):  # only the coldest sweeps need these, and would not repay compiling more
+        elif network.dtype == np.int64:  # for the coldest sweeps alone, which would not repay compiling more
             costs = Costs(1500, 15)
         else:
             costs = Costs(1500, 15, apart=12, relay=True)
         layout = Layout.of(dynamics, Rows.of(network.couplings, network.dtype), costs)
         self.launches = layout.launches
-        tables = _Tables(layout.order, layout, layout.by_row(network.bias).astype(network.dtype))
-        self.install(tables, layout.footprint(2 + network.dtype.itemsize))
+        self.install(
+            layout.with_numbers(network.bias, network.dtype), layout.footprint(2 + network.dtype.itemsize)
+        )
 
     @classmethod
-    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
+    def sweep(cls, layout: Layout, sweep: Sweep, spins: jax.Array) -> jax.Array:
         def changes(block: Block, first: Any, further: Any) -> jax.Array:
-            own, arrays = block.own, (tables.bias, tables.layout.positions)
+            own, arrays = block.own, (layout.numbers, layout.positions)
             bias, positions = (rows_from(array, first, len(own)) for array in arrays)
             field = _field(block) + bias[:, None] + (0 if further is None else further)
             return jnp.where((own * field).astype(np.float32) < sweep.limits(positions), _FLIP, np.int8(0))
 
-        return sweep_over(tables.layout.stretches, spins, changes, _field)
+        return sweep_over(layout.stretches, spins, changes, _field)
 
 
 def _field(block: Block) -> Any:

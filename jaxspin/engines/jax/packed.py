@@ -5,7 +5,7 @@ and these are compared with random bits of the lane's own. A kernel cannot loop 
 word draw further bits. A third goes the likelier way, which moves a chance by less than 1e-8.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,19 +18,15 @@ from ..rows import Rows
 from .layout import SEGMENT, Costs, Layout
 from .planes import unsatisfied
 from .stretches import Block, sweep_over
-from .sweeping import Order, Sweep, SweepLoop, rows_from, separately
+from .sweeping import Sweep, SweepLoop, rows_from, separately
 
 MOST_BONDS = SEGMENT  # so that no row overflows
 TIES = 2
 
 
-class _Tables(NamedTuple):
-    order: Order
-    layout: Layout
-    odd: Any  # a mask for each row: its stabilities are one lower. None if no row's are
-
-
 class Packed(SweepLoop):
+    """Its layout's numbers, if it has any, are masks of the rows whose stabilities are one lower."""
+
     name = "packed"
     packed = True
 
@@ -40,13 +36,14 @@ class Packed(SweepLoop):
         costs = Costs(10_000, 30, apart=2, relay=True) if self.devices.accelerated else Costs(100, 30, 2048)
         layout = Layout.of(dynamics, bonds, costs)
         self.launches = layout.launches
-        masks = (-layout.by_row(odd)).astype(np.uint32) if odd[dynamics.sites].any() else None
-        self.install(_Tables(layout.order, layout, masks), layout.footprint(4))
+        if odd[dynamics.sites].any():
+            layout = layout.with_numbers(-odd, np.uint32)
+        self.install(layout, layout.footprint(4))
 
     @classmethod
-    def sweep(cls, tables: _Tables, sweep: Sweep, spins: jax.Array) -> jax.Array:
-        width = tables.layout.stretches[0].neighbours.shape[1]
-        stabilities = np.arange(width, -width - 1, -2 if tables.odd is None else -1)
+    def sweep(cls, layout: Layout, sweep: Sweep, spins: jax.Array) -> jax.Array:
+        width = layout.stretches[0].neighbours.shape[1]
+        stabilities = np.arange(width, -width - 1, -2 if layout.numbers is None else -1)
         scaled = flip_chances(stabilities, sweep.threshold, sweep.softness) * 2**DIGITS
         leading = jnp.minimum(jnp.floor(scaled), 2**DIGITS - 1)
         rests = jnp.rint((scaled - leading) * 2**31)
@@ -56,9 +53,9 @@ class Packed(SweepLoop):
         def changes(block: Block, first: Any, _: None) -> jax.Array:
             # XLA would give work on smaller shapes its own kernels. Only LLVM sees that this is 0.
             zero, height, planes = block.own & ~block.own, len(block.own), unsatisfied(block)
-            if tables.odd is not None:
-                planes = [rows_from(tables.odd, first, height)[:, None], *planes]
-            counter = zero | rows_from(tables.layout.positions, first, height)[:, None], zero | sweep.number
+            if layout.numbers is not None:
+                planes = [rows_from(layout.numbers, first, height)[:, None], *planes]
+            counter = zero | rows_from(layout.positions, first, height)[:, None], zero | sweep.number
             key = zero | keys[0], zero | keys[1]
             draws = [word for k in range(4) for word in philox(key, (*counter, zero | k, zero))]
             options = [zero | option for option in leading]
@@ -74,7 +71,7 @@ class Packed(SweepLoop):
                 flips, tied = jnp.where(draw >> 1 < rest, flips | lane, flips & ~lane), tied ^ lane
             return flips
 
-        return sweep_over(tables.layout.stretches, spins, changes, unsatisfied)
+        return sweep_over(layout.stretches, spins, changes, unsatisfied)
 
 
 def _evened(bonds: Rows, sites: np.ndarray) -> tuple[Rows, np.ndarray]:

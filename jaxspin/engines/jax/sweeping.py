@@ -9,6 +9,7 @@ from jax import lax
 
 from ...rules import noise
 from ...streams import random_bits
+from ..contract import Dynamics
 from .bits import pick, spins_of, words_of
 from .shared import Call, JaxLoop
 
@@ -20,10 +21,14 @@ class Order(NamedTuple):
     rows: Any  # by site, the ghost last
 
     @classmethod
-    def of(cls, rows: np.ndarray, count: int) -> "Order":
-        sites = np.full(count, len(rows) - 1, np.uint32)
-        sites[rows] = np.arange(len(rows))
-        return cls(sites, rows.astype(np.uint32))
+    def of(cls, dynamics: Dynamics, visited: np.ndarray, end: int, multiple: int = 1) -> "Order":
+        """`visited` holds the row of each of its sites. Clamped spins and the ghost follow from row `end`."""
+        size = dynamics.network.size
+        rows, idle = np.zeros(size + 1, np.uint32), np.append(dynamics.clamped, size)
+        rows[dynamics.sites], rows[idle] = visited, end + np.arange(len(idle))
+        sites = np.full(end + len(idle) + -len(idle) % multiple, size, np.uint32)
+        sites[rows] = np.arange(size + 1)
+        return cls(sites, rows)
 
 
 class Sweep(NamedTuple):
