@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from .output import save_figure
 from .result import Result, Trace
 
 _POINTS = 2000  # of a trace that are drawn
@@ -20,9 +21,7 @@ def plot(result: Result, path: Any, target: Any) -> Figure:
     _histogram(axes[0], result, target)
     if trace is not None:
         _trace(axes[1], trace)
-    if path is not None:
-        figure.savefig(path, dpi=150)
-    return figure
+    return save_figure(figure, path)
 
 
 def _histogram(axes: Axes, result: Result, target: Any) -> None:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from . import archive, checks
 from .network import Network
+from .output import Destination
 from .problems import Bisection, Graph, Ising, MaxCut, Partition, Problem, Qubo
 from .quadratic import Quadratic
 from .result import Result, Scored, Trace
@@ -22,7 +23,7 @@ _MODELS: dict[str, type[Ising | Qubo]] = {"Ising": Ising, "Qubo": Qubo}
 _RECORDS: dict[str, Any] = {"final": Scored, "visited": Scored, "trace": Trace}
 
 
-def save(result: Result, path: archive.Destination) -> None:
+def save(result: Result, path: Destination) -> None:
     """See `Result.save`."""
     facts = {field.name: getattr(result, field.name) for field in fields(result)}
     facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
@@ -31,7 +32,7 @@ def save(result: Result, path: archive.Destination) -> None:
     archive.write(path, "result", _encoded(facts, "", arrays), arrays)
 
 
-def load(path: archive.Destination) -> Any:
+def load(path: Destination) -> Any:
     """The `Result` or `Memory` that was saved there. Loading runs no code from the file."""
     kind, facts, arrays = archive.read(path)
     try:

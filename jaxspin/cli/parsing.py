@@ -1,12 +1,11 @@
 """Option values that are more than one number or word."""
 
 import inspect
-import os
 import re
 from pathlib import Path
 from typing import Any
 
-from .. import archive, checks
+from .. import checks, output
 from ..formats import read_numbers
 from ..schedule import Schedule
 
@@ -69,7 +68,7 @@ def clamp(text: str, size: int, labels: tuple[Any, ...] | None = None) -> dict[A
 
 def check_out_path(path: Path, *others: Path | str | None) -> None:
     """Refuse, before the run, an archive that could not be saved, or that is one of the run's other files."""
-    archive.check_writable(path)
+    output.check_writable(path)
     if any(other and Path(other).resolve() == path.resolve() for other in others):
         raise ValueError(f"cannot write {path}: this command uses it for something else")
 
@@ -80,9 +79,4 @@ def check_figure_path(path: Path) -> None:
 
     formats = FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}  # which needs LaTeX
     checks.choice(path.suffix[1:], "figure format", sorted(formats))
-    if (
-        path.is_dir()
-        or not path.parent.is_dir()
-        or not os.access(path if path.exists() else path.parent, os.W_OK)
-    ):
-        raise ValueError(f"cannot write {path}")
+    output.check_writable(path)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import archive, checks
 from ..crew import Crew, collective
+from ..output import Destination
 from ..settings import chosen_seed
 from . import dynamics, learning
 from .form import Form, as_array
@@ -165,7 +166,7 @@ class Memory:
             ),
         )
 
-    def save(self, path: archive.Destination) -> None:
+    def save(self, path: Destination) -> None:
         """Write a file that `load` reads."""
         form, model = self._form, self._model
         facts: dict[str, Any] = {

@@ -4,6 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from ..output import save_figure
 from .result import Recall
 
 _SHOWN_CUES = 8
@@ -25,6 +26,4 @@ def plot(result: Recall, path: Any) -> Figure:
             aspect = "equal" if len(shape) == 2 else "auto"
             axes.imshow(spins.reshape(-1, shape[-1]), cmap="gray", vmin=-1, vmax=1, aspect=aspect)
             axes.set_title(title, fontsize="medium")
-    if path is not None:
-        figure.savefig(path, dpi=150)
-    return figure
+    return save_figure(figure, path)

@@ -14,9 +14,9 @@ from typing import IO, Any
 
 import pandas as pd
 
-from ..archive import Destination, replacing
 from ..crew import Crew
 from ..formats.text import number
+from ..output import Destination, replacing
 from ..settings import chosen_seed
 
 _STAMP = re.compile(rb",seed(\d+)-[0-9a-f]{16}\r?\n")

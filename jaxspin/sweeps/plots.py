@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..output import save_figure
 from .design import Span, parameter
 from .result import Sweep
 
@@ -43,9 +44,7 @@ def plot(sweep: Sweep, path: Any, x: str | None, y: str | None) -> Figure:
         hidden := [name for name in others if name != y and table[name].nunique() > 1]
     ):
         figure.suptitle(f"averaged over {', '.join(hidden)}")
-    if path is not None:
-        figure.savefig(path, dpi=150)
-    return figure
+    return save_figure(figure, path)
 
 
 def _bars(axes: Axes, sweep: Sweep, x: str, column: str) -> None:

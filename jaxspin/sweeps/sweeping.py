@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from .. import checks, stats
-from ..archive import Destination
 from ..control import Control
 from ..crew import Crew, collective
+from ..output import Destination
 from ..progress import progress_bar
 from ..tsp import Tsp
 from .design import Design, Point, keywords, parameter, plain, point_seed

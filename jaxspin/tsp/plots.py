@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..display import printable
+from ..output import save_figure
 from .annealed import centred
 from .batches import read
 from .instance import Tsp
@@ -26,7 +27,7 @@ def summary(result: TourResult, path: Any) -> Figure:
     _tour(tour, result.tsp, _places(result.tsp), history.outputs[-1])
     energy.plot(history.steps, history.energy)
     energy.set(xlabel="step", ylabel="energy", title="Energy against time")
-    return _saved(figure, path)
+    return save_figure(figure, path)
 
 
 def settling(tsp: Tsp, history: History, moments: int, path: Any) -> Figure:
@@ -36,7 +37,7 @@ def settling(tsp: Tsp, history: History, moments: int, path: Any) -> Figure:
     for (grid, tour), sample in zip(figure.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
         _grid(grid, tsp, history, sample)
         _tour(tour, tsp, places, history.outputs[sample])
-    return _saved(figure, path)
+    return save_figure(figure, path)
 
 
 def animation(tsp: Tsp, history: History, frames: int, path: Any) -> None:
@@ -59,12 +60,6 @@ def check_animation_path(path: Any) -> None:
     """Refuse what cannot be written as a GIF."""
     if Path(path).suffix.lower() != ".gif":
         raise ValueError(f"an animation is saved as a .gif file, not as {path}")
-
-
-def _saved(figure: Figure, path: Any) -> Figure:
-    if path is not None:
-        figure.savefig(path, dpi=150)
-    return figure
 
 
 def _moments(history: History, count: int) -> np.ndarray:
