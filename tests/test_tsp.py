@@ -38,6 +38,16 @@ def test_the_ten_cities_have_their_published_optimum():
     assert random_matrix(0, 19, True).optimum() is None
 
 
+def test_a_missing_road_is_infinite_and_lengths_stay_integers():
+    no = np.inf
+    tsp = js.Tsp([[0, 1, no, 9], [1, 0, 2, 1], [no, 2, 0, 3], [9, 1, 3, 0]], origin="roads.csv")
+    assert tsp.symmetric and repr(tsp) == "<Tsp: 4 cities, 1 missing road>"
+    assert repr((tsp.length([0, 1, 2, 3]), tsp.optimum(), tsp.length([0, 1, 3, 2]))) == "(15, 15, inf)"
+    run = js.hopfield_tank(tsp, seed=1)
+    assert repr(run.best) == "15" and (run.values[run.valid] == 15).all()
+    assert "Read from" in str(run) and run.to_dict()["problem"]["origin"] == "roads.csv"
+
+
 @settings(max_examples=30)
 @given(st.integers(0, 1000), st.integers(1, 9), st.booleans())
 def test_no_move_improves_a_polished_tour(seed, size, symmetric):

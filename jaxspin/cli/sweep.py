@@ -11,11 +11,11 @@ import jaxspin as js
 
 from .saved import AsJson, Seed, Target, Threads
 from .sharing import Distributed, shared
+from .tsp import Metric, cities
 
 commands = typer.Typer()
 
 _PROBLEMS = {
-    "tsp": lambda file: js.read_cities(file),
     "partition": lambda file: js.Partition(js.read_numbers(file, exact=True)),
     "maxcut": lambda file: js.MaxCut(js.read_graph(file)),
     "bisect": lambda file: js.Bisection(js.read_graph(file)),
@@ -32,10 +32,11 @@ _VARY = (
 @commands.command()
 @shared
 def sweep(
-    problem: Annotated[str, Argument(help=f"{', '.join(_PROBLEMS)}.")],
+    problem: Annotated[str, Argument(help=f"tsp, {', '.join(_PROBLEMS)}.")],
     file: Annotated[
         str | None, Argument(help="Its file. For tsp, the ten cities of 1985 by default.")
     ] = None,
+    metric: Metric = None,
     vary: Annotated[list[str] | None, Option(metavar="NAME=VALUES", help=_VARY)] = None,
     fixed: Annotated[
         list[str] | None,
@@ -60,9 +61,11 @@ def sweep(
     from .. import checks
     from . import parsing
 
-    problem = checks.choice(problem, "problem", _PROBLEMS)
+    problem = checks.choice(problem, "problem", ["tsp", *_PROBLEMS])
     if file is None and problem != "tsp":
         raise ValueError(f"a sweep of {problem} needs a file")
+    if metric is not None and problem != "tsp":
+        raise ValueError(f"--metric is for cities, not for a sweep of {problem}")
     if not vary:
         raise ValueError("name a parameter with --vary, such as --vary A=100:1000:10 or --vary sweeps=10,100")
     if plot:
@@ -70,7 +73,7 @@ def sweep(
     if output:
         parsing.check_out_path(output, file, plot)
     result = js.sweep(
-        js.Tsp() if file is None else _PROBLEMS[problem](file),
+        cities(file, metric) if problem == "tsp" else _PROBLEMS[problem](file),
         {name: _values(name, text, samples is not None) for name, text in _pairs(vary, "--vary").items()},
         replicas,
         samples=samples,

@@ -13,6 +13,21 @@ from .sharing import Distributed, shared
 
 commands = typer.Typer()
 
+Metric = Annotated[
+    str | None,
+    Option(help="How coordinates give distances: euclidean or geographic.", show_default="by the headings"),
+]
+
+
+def cities(file: str | None, metric: str | None) -> "js.Tsp":
+    """The instance in the file, or without a file the ten cities of 1985."""
+    if file is not None:
+        options = {} if metric is None else {"metric": metric}
+        return js.read_cities(file, **options)
+    if metric is not None:
+        raise ValueError("--metric says how to read a file of cities, but there is no file")
+    return js.Tsp()
+
 
 def _classic(meaning: str, default: str, *spellings: str) -> Any:
     return Option(*spellings, help=f"Classic: {meaning}.", show_default=default)
@@ -28,6 +43,7 @@ def tsp(
             show_default="the ten cities of 1985",
         ),
     ] = None,
+    metric: Metric = None,
     method: Annotated[str, Option(help="annealed, which needs no tuning, or classic.")] = "annealed",
     replicas: Annotated[int | None, Option(help="Independent runs.", show_default="256")] = None,
     steps: Annotated[
@@ -76,7 +92,7 @@ def tsp(
     goal = parsing.target(target)
     classic = {"A": a, "B": b, "C": c, "D": d, "n_prime": n_prime, "u0": u0, "tau": tau, "step": step}
     result = js.hopfield_tank(
-        None if file is None else js.read_cities(file),
+        cities(file, metric),
         replicas,
         steps,
         method=method,

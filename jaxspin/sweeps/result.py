@@ -48,7 +48,8 @@ class Sweep:
         """A few lines for people."""
         row, quantity = self.table.iloc[self.winner], self.subject.quantity
         size = f"{counted(len(self.table), 'point')} x {counted(self.subject.replicas, 'replica')}"
-        lines = {
+        lines = {"Read from": self.subject.origin} if self.subject.origin else {}
+        lines |= {
             "Sweep": f"{size}, seed {self.seed}",
             "Best point": f"{assignments(self.best_point)} (row {self.winner}, by {self.by})",
             "In the sweep": f"{row.failure_rate:.1%} failed, {row.valid_share:.1%} valid",
@@ -76,6 +77,7 @@ class Sweep:
         return finite(facts) | {
             "replicas": self.subject.replicas,
             "seed": self.seed,
+            "problem": {"origin": self.subject.origin},
             "points": len(self.table),
             "best_point": self.best_point,
             "by": self.by,

@@ -26,6 +26,7 @@ class Cities:
 
     def __init__(self, tsp: Tsp, design: Design, replicas: int, threads: int) -> None:
         self.tsp, self.replicas = tsp, replicas
+        self.origin = tsp.origin
         self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
         # A batch's width can change its floats, so it must not follow the size of a block.
         shared = ["method", *(name for way in METHODS.values() for name in way.OPTIONS)]
@@ -73,6 +74,7 @@ class Annealing:
 
     def __init__(self, problem: Any, design: Design, replicas: int, threads: int) -> None:
         self.problem, self.replicas = as_problem(problem), replicas
+        self.origin = self.problem.origin
         self.quantity, self.maximize = self.problem.quantity, self.problem.maximize
         self.fingerprint, self.optimum = self.problem.fingerprint, self.problem.optimum
 

@@ -1,6 +1,7 @@
 """An instance of the travelling salesman problem."""
 
 import hashlib
+import math
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..display import counted
 
 CITY_LIMIT = 2000
 PROOF_LIMIT = 18  # cities for Held and Karp's recursion
@@ -26,16 +28,19 @@ class Tsp:
         cities: a square matrix of distances, or a row of two or three coordinates for each city. A 2 x 2
             or 3 x 3 array counts as distances if it has zeros on its diagonal and nowhere else.
         coordinates, distances: the same, with no guess. Given both, the coordinates only serve pictures.
-            `distances[a, b]` leads from a to b, and the diagonal is ignored.
+            `distances[a, b]` leads from a to b, and the diagonal is ignored. It is `inf` where there is
+            no road, and a tour may not go that way.
         ids: what `solution` calls each city; 0, 1, 2... by default.
+        origin: the file that the cities came from, and how it was read. Reports show it.
 
     >>> Tsp([[0, 0], [3, 0], [3, 4], [0, 4]]).length([0, 2, 1, 3])
     18
     """
 
-    distances: np.ndarray  # int64 where all are whole, otherwise float64
+    distances: np.ndarray  # int64 where all are whole; float64 otherwise, or if a road is missing
     coordinates: np.ndarray | None
     ids: tuple[Hashable, ...]
+    origin: str | None
 
     def __init__(
         self,
@@ -44,7 +49,9 @@ class Tsp:
         coordinates: Any = None,
         distances: Any = None,
         ids: Iterable[Hashable] | None = None,
+        origin: str | None = None,
     ) -> None:
+        self.origin = origin
         if cities is not None:
             if coordinates is not None or distances is not None:
                 raise TypeError("give either cities, or coordinates and distances by name")
@@ -73,7 +80,27 @@ class Tsp:
     @cached_property
     def symmetric(self) -> bool:
         """Whether each distance is the same both ways, within rounding."""
-        return bool(np.abs(self.distances - self.distances.T).max() <= 1e-14 * self.distances.max())
+        return bool(np.allclose(self.distances, self.distances.T, rtol=1e-14, atol=0))
+
+    @cached_property
+    def roads(self) -> np.ndarray:
+        """Whether a road leads from each city to each other one."""
+        return np.isfinite(self.distances) & ~np.eye(self.size, dtype=bool)
+
+    @cached_property
+    def missing_roads(self) -> int:
+        """How many of the distances are infinite."""
+        return int(np.isinf(self.distances).sum())
+
+    @cached_property
+    def _whole(self) -> bool:
+        """Whether every length is an integer that a float holds exactly."""
+        given = self.distances[self.roads]
+        return bool((given % 1 == 0).all()) and int(given.max(initial=0)) * self.size <= 2**53
+
+    def number(self, length: float) -> int | float:
+        """A length as a Python number: an integer where all distances are."""
+        return int(length) if self._whole and math.isfinite(length) else float(length)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -82,22 +109,22 @@ class Tsp:
 
     def tolerance(self, length: float) -> float:
         """How far rounding can move a real tour length of this size. Integers compare exactly."""
-        return self.size * 2.0**-51 * abs(length) if self.distances.dtype.kind == "f" else 0
+        return self.size * 2.0**-51 * abs(length) * (not self._whole)
 
     def length(self, tour: Iterable[Hashable]) -> Any:
-        """The length of the closed tour through the cities with these ids."""
+        """The length of the closed tour through the cities with these ids; `inf` if a road is missing."""
         index = {city: k for k, city in enumerate(self.ids)}
         order = [index.get(city, -1) for city in tour]
         if sorted(order) != list(range(self.size)):
             raise ValueError(f"a tour must list each of the {self.size} ids once, such as {self.ids[0]!r}")
-        return self.lengths(np.array(order)).item()
+        return self.number(self.lengths(np.array(order)).item())
 
     def lengths(self, tours: np.ndarray) -> np.ndarray:
         """The length of each row of city indices."""
         return self.distances[tours, np.roll(tours, -1, axis=-1)].sum(axis=-1)
 
     def optimum(self) -> Any:
-        """The proven shortest length, or None beyond 18 cities."""
+        """The proven shortest length, which is `inf` if there is no tour; or None beyond 18 cities."""
         return self._held_karp if self.size <= PROOF_LIMIT else None
 
     @cached_property
@@ -113,10 +140,12 @@ class Tsp:
                 with_k = layer[layer >> k & 1 == 1]
                 shortest[with_k, k] = (shortest[with_k ^ 1 << k] + d[:-1, k]).min(axis=1)
         best = (shortest[-1] + d[:-1, -1]).min() if len(others) else 0
-        return self.distances.dtype.type(best).item()
+        return self.number(best)
 
     def __repr__(self) -> str:
         kind = "" if self.symmetric else ", asymmetric"
+        if self.missing_roads:
+            kind += f", {counted(self.missing_roads // (1 + self.symmetric), 'missing road')}"
         return f"<Tsp: {self.size} {'city' if self.size == 1 else 'cities'}{kind}>"
 
 
@@ -181,11 +210,15 @@ def _distances(values: Any) -> np.ndarray:
     if table.shape[0] != table.shape[1]:
         raise ValueError(f"distances must be a square matrix, not of shape {table.shape}")
     np.fill_diagonal(table, 0)
+    missing = table == np.inf
+    table[missing] = 0
     table = checks.number_array(table, "distances")
     if table.min() < 0:
         raise ValueError(f"distances cannot be negative, but one is {table.min()}")
     checks.within_limit(float(table.max()) * table.size, "the distances")
     if table.dtype.kind == "i" and int(table.max()) * len(table) > 2**53:
         table = table.astype(float)
+    if missing.any():
+        table = np.where(missing, np.inf, table)
     table.flags.writeable = False
     return table

@@ -18,6 +18,8 @@ def as_text(result: "TourResult", target: Any) -> str:
     """One fact a line."""
     settings, rate = result.settings, result.failure_rate(target)
     lines = {"Problem": repr(result.tsp).strip("<>").replace(":", ",")}
+    if result.tsp.origin:
+        lines["Read from"] = result.tsp.origin
     if result.stopped:
         lines["Stopped early"] = (
             f"{result.stopped}: {result.replicas:,} of {settings['replicas']:,} replicas finished"
@@ -64,7 +66,13 @@ def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
             "repaired": result.repaired and _facts(result.repaired, target),
             "polished": result.polished and _facts(result.polished, target),
             "stopped": result.stopped,
-            "problem": {"kind": "Tsp", "size": tsp.size, "symmetric": tsp.symmetric, "hash": tsp.fingerprint},
+            "problem": {
+                "kind": "Tsp",
+                "size": tsp.size,
+                "symmetric": tsp.symmetric,
+                "hash": tsp.fingerprint,
+                "origin": tsp.origin,
+            },
             "settings": _plain(result.settings),
             "timings": {"run": result.seconds},
             "version": __version__,

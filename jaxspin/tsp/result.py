@@ -29,6 +29,7 @@ class Tours:
     @staticmethod
     def of(tsp: Tsp, tours: np.ndarray, valid: np.ndarray) -> "Tours":
         """Write each tour in one way only, so that equal tours have equal rows and equal lengths."""
+        valid = valid & np.isfinite(tsp.lengths(tours))
         positions = (tours.argmin(axis=1)[:, None] + np.arange(tsp.size)) % tsp.size
         tours = np.take_along_axis(tours, positions, axis=1)
         if tsp.symmetric and tsp.size > 2:
@@ -59,7 +60,7 @@ class Tours:
     @property
     def best(self) -> Any:
         """The shortest length, or None without any tour."""
-        return self.tsp.lengths(self.tours[self.values.argmin()]).item() if self.valid.any() else None
+        return self.tsp.number(self.values.min()) if self.valid.any() else None
 
     @property
     def solution(self) -> list[Hashable] | None:
@@ -126,8 +127,8 @@ class TourResult(Tours):
     @staticmethod
     def of_ends(tsp: Tsp, ends: Ends, settings: dict[str, Any], seconds: float) -> "TourResult":
         """From where the replicas ended."""
-        tours = Tours.of(tsp, ends.tours, ends.valid).tours
-        return TourResult(tsp, tours, ends.valid, ends.settled, ends.diverged, settings, seconds)
+        read = Tours.of(tsp, ends.tours, ends.valid)
+        return TourResult(tsp, read.tours, read.valid, ends.settled, ends.diverged, settings, seconds)
 
     @property
     def seed(self) -> int:
