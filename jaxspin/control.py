@@ -2,15 +2,14 @@
 
 import math
 import os
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from . import checks
+from .signals import on_interrupt
 
 Item = TypeVar("Item")
 
@@ -40,30 +39,9 @@ class Control:
             self.reason = "time limit"
         return self.reason is not None
 
-    @contextmanager
-    def hearing_ctrl_c(self) -> Iterator[None]:
-        """Let the first Ctrl-C stop the run in good order. Another, a second later, aborts it."""
-        usual = signal.default_int_handler
-        if (
-            threading.current_thread() is not threading.main_thread()
-            or signal.getsignal(signal.SIGINT) is not usual
-        ):
-            yield
-            return
-
-        heard: list[float] = []
-
-        def interrupt(*_: object) -> None:
-            heard.append(self.elapsed())
-            if heard[-1] - heard[0] > 1:  # one Ctrl-C can arrive twice: from the terminal, and from a wrapper
-                raise KeyboardInterrupt
-            self.reason = "interrupt"
-
-        signal.signal(signal.SIGINT, interrupt)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, usual)
+    def hearing_ctrl_c(self) -> AbstractContextManager[None]:
+        """During this block, Ctrl-C and SIGTERM stop the run in good order."""
+        return on_interrupt(lambda: setattr(self, "reason", "interrupt"))
 
     def share(self, work: Callable[[Item], None], items: Sequence[Item], at_once: int | None = None) -> None:
         """Start `work` on each item in order, until the run stops. By default every thread takes part."""

@@ -8,9 +8,11 @@ from functools import cache
 
 import jax
 import numpy as np
+from jax._src.clusters import ClusterEnv  # JAX has no public way to ask for the address
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 PARCEL = 2**26  # bytes from all processes together, in one all-gather
+_PATIENCE = 300  # seconds to find the coordinator, as in `jax.distributed.initialize`
 _COURIER = ThreadPoolExecutor(1)  # so that Ctrl-C cannot cut an exchange in two
 
 
@@ -18,13 +20,21 @@ def join() -> tuple[int, int]:
     """This process's rank, and the number of processes. Starts `jax.distributed` if need be."""
     try:
         if not jax.distributed.is_initialized():
-            jax.distributed.initialize()
+            jax.distributed.initialize(coordinator_bind_address=_bind_address())
         return jax.process_index("cpu"), jax.process_count("cpu")
     except (ValueError, RuntimeError) as error:
         raise ValueError(
             "a distributed run must be launched by srun or mpirun, or follow a call of "
             f"jax.distributed.initialize, before any other use of JAX. JAX says: {error}"
         ) from None
+
+
+def _bind_address() -> str | None:
+    """Where the coordinator listens: at its own address, where JAX would choose every interface."""
+    if chosen := os.environ.get("JAX_COORDINATOR_BIND_ADDRESS"):
+        return chosen
+    given = os.environ.get("JAX_COORDINATOR_ADDRESS")
+    return ClusterEnv.auto_detect_unset_distributed_params(given, None, None, None, None, _PATIENCE)[0]
 
 
 def messages(own: bytes) -> list[np.ndarray]:

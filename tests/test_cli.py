@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import pty
@@ -5,9 +6,11 @@ import re
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
+import jaxspin as js
 from jaxspin.cli import main
 
 JAXSPIN = [sys.executable, "-m", "jaxspin"]
@@ -125,9 +128,12 @@ def test_help_imports_no_numerical_library():
     assert "numpy" not in done.stderr
 
 
-def test_progress_bar_and_ctrl_c_on_a_terminal():
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_run_and_spares_an_earlier_one(stop, tmp_path):
+    (earlier := tmp_path / "run.npz").write_text("finished")
     screen, terminal = pty.openpty()
     command = [*JAXSPIN, "partition", "-", "--sweeps", "1000000000", "--json", "--time-limit", "120"]
+    command += ["--out", earlier]
     environment = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=terminal, env=environment
@@ -138,7 +144,7 @@ def test_progress_bar_and_ctrl_c_on_a_terminal():
         shown = b""
         while b"Running" not in shown:
             shown += os.read(screen, 4096)
-        job.send_signal(signal.SIGINT)
+        job.send_signal(stop)
         facts = json.loads(job.stdout.read())
     os.close(screen)
     assert (job.returncode, facts["stopped"], facts["replicas"], len(facts["solution"])) == (
@@ -147,6 +153,30 @@ def test_progress_bar_and_ctrl_c_on_a_terminal():
         0,
         5,
     )
+    assert earlier.read_text() == "finished"
+    assert js.load(tmp_path / "run.stopped-1.npz").best == facts["best"] == 0
+
+
+def test_a_label_that_the_terminal_cannot_encode_is_spelled_out(tmp_path):
+    done = subprocess.run(
+        [*JAXSPIN, "maxcut", "-"],
+        input="source,target\nZoë,東京\n".encode(),
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+    )
+    assert done.returncode == 0
+    assert rb"Zo\xeb" in done.stdout
+
+
+@pytest.mark.parametrize("option", ["--out", "--plot"])
+def test_a_full_disk_costs_neither_the_old_file_nor_the_report(run, tmp_path, monkeypatch, option):
+    (tmp_path / "old.png").write_text("old")
+    monkeypatch.setattr(os, "fsync", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+    code, out, err = run(f"maxcut ring.txt --replicas 9 {option} old.png")
+    assert (code, err) == (2, "jaxspin: error: old.png: No space left\n")
+    assert "Best cut" in out
+    assert (tmp_path / "old.png").read_text() == "old"
+    assert not list(tmp_path.glob(".*"))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,12 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from unittest import mock
 
+import jax
 import pytest
+
+from jaxspin import exchange
 
 JOIN = """
 import json, os, sys, warnings, jax, numpy as np, jaxspin as js, jobs
@@ -225,3 +229,20 @@ def test_without_a_launcher_the_refusal_says_how_to_launch():
     done = subprocess.run(command, input="1 2 3", env=environment, capture_output=True, text=True)
     assert done.returncode == 2
     assert "launched by srun or mpirun" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("environment", "address"),
+    [
+        ({"JAX_COORDINATOR_PORT": "7000"}, "node03:7000"),
+        ({"JAX_COORDINATOR_ADDRESS": "127.0.0.1:5000"}, "127.0.0.1:5000"),
+        ({"JAX_COORDINATOR_BIND_ADDRESS": "127.0.0.2:5000"}, "127.0.0.2:5000"),
+    ],
+)
+def test_the_coordinator_listens_only_at_its_own_address(monkeypatch, environment, address):
+    slurm = {"JOB_ID": "1", "STEP_NODELIST": "node[03-04]", "NTASKS": "2", "PROCID": "0", "LOCALID": "0"}
+    for name, text in ({f"SLURM_{name}": text for name, text in slurm.items()} | environment).items():
+        monkeypatch.setenv(name, text)
+    monkeypatch.setattr(jax.distributed, "initialize", initialize := mock.Mock())
+    exchange.join()
+    initialize.assert_called_once_with(coordinator_bind_address=address)

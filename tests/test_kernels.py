@@ -1,18 +1,22 @@
 """Compilation, its cache, and other processors."""
 
+import errno
+import importlib
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numba
 import numpy as np
+import pytest
 import truth
 from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxspin as js
 from jaxspin.engines.cpu import lanes, packed
-from jaxspin.native import bits, kernels
+from jaxspin.native import bits, cache, kernels
 
 RUN = """
 import networkx as nx, jaxspin as js
@@ -48,3 +52,70 @@ def test_a_processor_without_wide_vectors_gives_the_same_packed_result(tmp_path)
     )
     assert here.startswith(b"packed")
     assert here == there
+
+
+KERNEL = (
+    "from jaxspin.native.kernels import kernel\nfrom .helper import STEP\nadd = kernel(lambda x: x + STEP)\n"
+)
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Loads a kernel afresh, as a new process would. It adds a constant that comes from two files away."""
+    (tmp_path / "kernels").mkdir()
+    for name, text in {
+        "__init__": "",
+        "main": KERNEL,
+        "helper": "from .constants import STEP\n",
+        "constants": "STEP = 1\n",
+    }.items():
+        (tmp_path / "kernels" / f"{name}.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+
+    def run():
+        cache.source_stamp.cache_clear()
+        cache._read.cache_clear()
+        add = importlib.import_module("kernels.main").add
+        total = add(1)
+        for name in [name for name in sys.modules if name.split(".")[0] == "kernels"]:
+            del sys.modules[name]
+        return total, "compiled" if add.stats.cache_misses else "loaded"
+
+    return run
+
+
+def test_the_cache_notices_a_change_in_any_imported_file(package, tmp_path):
+    assert [package(), package()] == [(2, "compiled"), (2, "loaded")]
+    (tmp_path / "kernels/constants.py").write_text("STEP = 10\n")
+    assert [package(), package()] == [(11, "compiled"), (11, "loaded")]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-99], lambda b: b[:999] + bytes(99) + b[1098:]]
+)
+def test_a_damaged_cache_costs_one_compilation(package, tmp_path, damage):
+    package()
+    (entry,) = tmp_path.glob("cache/*/*")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [package(), package()] == [(2, "compiled"), (2, "loaded")]
+
+
+def test_a_full_disk_costs_only_compilations(package, monkeypatch):
+    monkeypatch.setattr(os, "fsync", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+    assert [package(), package()] == [(2, "compiled")] * 2
+
+
+def test_a_command_recovers_from_damage_to_the_cache_of_jax(tmp_path):
+    environment = {name: text for name, text in os.environ.items() if "COMPILATION_CACHE" not in name}
+    command = [sys.executable, "-m", "jaxspin", "tsp", "--replicas=1", "--steps=400", "--seed=1"]
+
+    def run():
+        done = subprocess.run(command, env=environment | {"XDG_CACHE_HOME": tmp_path}, capture_output=True)
+        assert (done.returncode, done.stderr) == (0, b"")
+        return list(tmp_path.glob("jaxspin/*-cache"))
+
+    for entry in run():
+        entry.write_bytes(b"")
+    entries = run()
+    assert entries and all(entry.stat().st_size for entry in entries)

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
+from ..signals import on_interrupt
 from .saved import AsJson, Plot, Seed, Target, Threads, show
 from .sharing import Distributed, shared
 
@@ -86,11 +87,15 @@ def _anneal(
         raise ValueError("a search cannot be distributed: add --replicas or --sweeps to make this an anneal")
     else:
         result = js.solve(problem, time_limit, target=goal, **common)
-    try:
-        if out:
-            result.save(out)
-    finally:  # a full disk must not cost the report too
-        show(result, goal, as_json, plot)
+    if result.stopped == "interrupt" or not (result.replicas or result.method):
+        out = parsing.sparing(out)
+        plot = parsing.sparing(plot)
+    with on_interrupt(lambda: None):  # the work is done, and keeping it takes a moment
+        try:
+            if out:
+                result.save(out)
+        finally:  # a full disk must not cost the report too
+            show(result, goal, as_json, plot)
     if result.stopped == "interrupt":
         raise typer.Exit(130)
 

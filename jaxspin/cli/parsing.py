@@ -1,7 +1,9 @@
 """Option values that are more than one number or word."""
 
 import inspect
+import itertools
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -80,3 +82,13 @@ def check_figure_path(path: Path) -> None:
     formats = FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}  # which needs LaTeX
     checks.choice(path.suffix[1:], "figure format", sorted(formats))
     output.check_writable(path)
+
+
+def sparing(path: Path | None) -> Path | None:
+    """Where a run that was cut short may write: beside a file that is there already, and never over it."""
+    if path is None or not path.exists():
+        return path
+    names = (path.with_stem(f"{path.stem}.stopped-{number}") for number in itertools.count(1))
+    beside = next(name for name in names if not name.exists())
+    warnings.warn(f"the run was cut short, so {path} is kept, and this one goes to {beside}", stacklevel=1)
+    return beside

@@ -1,9 +1,8 @@
 """How kernels are compiled and cached, and the memory they work on."""
 
-import hashlib
 import math
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -13,6 +12,7 @@ from numba.extending import register_jitable
 from numpy.typing import DTypeLike
 
 from .. import rules, streams
+from .cache import KernelCache
 
 _FEATURES = numba.config.CPU_FEATURES
 _FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
@@ -21,26 +21,13 @@ REGISTER_WORDS = 8 if "+avx512f" in _FEATURES else 4  # 64-bit words in a vector
 # Kernels allocate nothing, so they need no reference counts (`_nrt`).
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# Numba checks only a kernel's own file for changes. These hold the helpers that kernels call.
-_PACKAGE = Path(__file__).parent.parent
-_HELPERS = [
-    "rules.py",
-    "streams.py",
-    "native/simd.py",
-    "native/kernels.py",
-    "engines/bonds.py",
-    "engines/cpu/shared.py",
-]
-_HELPER_DIGEST = hashlib.sha256(b"".join((_PACKAGE / name).read_bytes() for name in _HELPERS)).hexdigest()[:8]
-
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and keep the machine code on disk."""
-    function.__qualname__ += f"_{_HELPER_DIGEST}"  # names the cache file
-    try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
