@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .streams import Array, replica_keys
 
 LEG_SECONDS = 0.03
 LONGEST_LEG = 2**16  # steps
+FORWARD_DESCENT = 32  # sweeps
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,27 @@ class Stage:
     descent: bool = False
 
 
-def stages(dynamics: Dynamics, course: Course, loop_for: Callable[[Dynamics], Loop]) -> list[Stage]:
-    """The course, on 32-bit fields for as long as it is warm enough and at full precision from then on."""
-    network = dynamics.network
-    if dynamics.watched or not network.coldest_narrow:
-        parts = [(dynamics, 0, course.updates)]
-    else:
-        turn = course.first_colder(network.coldest_narrow)
-        parts = [(replace(dynamics, network=network.narrow), 0, turn), (dynamics, turn, course.updates)]
-    return [Stage(loop_for(part), start, stop) for part, start, stop in parts if stop > start]
+def stages(
+    network: Network, dynamics: Dynamics, course: Course, loop_for: Callable[[Dynamics], Loop]
+) -> list[Stage]:
+    """The course in stretches, each on the narrowest form of the network that serves at its temperatures."""
+    forms = network.forms
+    if dynamics.trace_updates and len(forms) > 1:  # a loop's own energies would be those of its form
+        dynamics = replace(dynamics, trace_updates=False, within_sweeps=True)
+    # Each form serves from its own hottest temperature down, on 32-bit fields for as long as it is warm.
+    bands = [(form, False) for form in forms]
+    if not dynamics.watched:
+        bands = [(form, narrow) for form in forms for narrow in (True, False)]
+    tops = [form.hottest if narrow or dynamics.watched else form.coldest_narrow for form, narrow in bands]
+    boundaries = np.minimum.accumulate(tops[1:])
+
+    @cache
+    def loop(band: int) -> Loop:
+        form, narrow = bands[band]
+        return loop_for(replace(dynamics, network=form.narrow if narrow else form))
+
+    spans = course.spans(boundaries) if boundaries.any() else [(0, course.updates, 0)]
+    return [Stage(loop(band), start, stop) for start, stop, band in spans]
 
 
 @dataclass
@@ -55,7 +68,7 @@ class Journey:
     trace: np.ndarray | None = None  # receives E after every `trace_every` updates and after the last
     trace_every: int = 1
     share: float = 0.0  # of the whole run's progress
-    best_spins: np.ndarray | None = field(default=None, init=False)
+    best_spins: list[np.ndarray] = field(default_factory=list, init=False)  # of each stage
     settled: bool = field(default=False, init=False)  # the last descent ended because nothing flipped
 
     def spins(self) -> np.ndarray:
@@ -75,7 +88,7 @@ class Journey:
                 batch = self.states = stage.loop.begin(self.states, self.keys)
             finished = self._descend(batch, stage) if stage.descent else self._follow(batch, stage)
             if stage.loop.dynamics.keep_best:
-                self.best_spins = batch.best_spins()
+                self.best_spins.append(batch.best_spins())
             if not finished:
                 return False
         return True
@@ -120,6 +133,11 @@ class Journey:
         return True
 
 
+def backward_descent(forward: Dynamics, loop_for: Callable[[Dynamics], Loop]) -> Stage:
+    """A flip that spreads against the visiting order gains one site a sweep, but all of them this way."""
+    return Stage(loop_for(replace(forward, sites=forward.sites[::-1].copy())), 0, math.inf, descent=True)
+
+
 def excursion(
     network: Network,
     spins: np.ndarray,
@@ -129,20 +147,26 @@ def excursion(
     rule: str,
     control: Control,
     order: str = "sequential",
+    free: np.ndarray | None = None,
 ) -> np.ndarray:
     """Where one batch ends after a schedule, on this thread and the Numba engine."""
-    course = Course(schedule, sweeps * network.size, network.size)
-    sites = visiting_order(network.fixed.couplings, order, np.ones(network.size, bool))
+    sites = visiting_order(
+        network.fixed.couplings, order, np.ones(network.size, bool) if free is None else free
+    )
+    course = Course(schedule, sweeps * len(sites), len(sites))
     dynamics = Dynamics(network.fixed, sites, SOFTNESS[rule], order == "random")
     journey = Journey(network, course, control, spins, keys)
-    journey.travel(stages(dynamics, course, partial(engines.loop_for, "numba", replicas=len(spins))))
+    journey.travel(stages(network, dynamics, course, partial(engines.loop_for, "numba", replicas=len(spins))))
     return journey.spins()
 
 
 def descend(network: Network, spins: np.ndarray, dynamics: Dynamics | None = None) -> np.ndarray:
     """The local minima below some states, by default over all spins in order. Nothing interrupts this."""
-    dynamics = dynamics or Dynamics.sequential(network.fixed, "hopfield")
+    dynamics = dynamics or Dynamics.sequential(network.forms[-1], "hopfield")
     course = Course(Schedule.constant(0), 0, len(dynamics.sites))
     journey = Journey(network, course, Control(1), spins, replica_keys(0, 0, len(spins)))
-    journey.travel([Stage(engines.loop_for("numba", dynamics, len(spins)), 0, math.inf, descent=True)])
+    loop_for = partial(engines.loop_for, "numba", replicas=len(spins))
+    journey.travel([Stage(loop_for(dynamics), 0, FORWARD_DESCENT * len(dynamics.sites), descent=True)])
+    if not journey.settled:
+        journey.travel([backward_descent(dynamics, loop_for)])
     return journey.spins()

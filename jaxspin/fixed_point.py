@@ -36,6 +36,7 @@ class FixedPoint:
     scale: float  # one unit is scale / resolution of energy; their quotient alone could underflow
     resolution: float = 1.0
     exact: bool = True  # no coupling or bias was rounded
+    hottest: float = math.inf  # above this temperature it is not the network that it stands for
 
     @classmethod
     def of(cls, terms: Quadratic, factors: np.ndarray, strengths: np.ndarray) -> "FixedPoint":
@@ -63,7 +64,11 @@ class FixedPoint:
         real = cls(couplings, bias / largest, factors, strengths / largest * divisor, largest / divisor)
         finest = min(_WIDE_REACH / real.reach, 2**61 / real.reaches.sum())
         finest = min(finest, _DYNAMIC_RANGE / max(low_rank_reach / largest, 1))
-        denominator = _common_denominator(real)
+        # As spins, a cost beside a far larger penalty would pass for the rounding error of its bias.
+        costs = np.abs(terms.linear) / largest
+        denominator = (
+            None if ((costs > 0) & (costs < 2**-40 * real.reaches)).any() else _whole_multiplier(real)
+        )
         return real._rounded(denominator or _power_of_two_below(finest), exact=denominator is not None)
 
     @property
@@ -133,13 +138,18 @@ class FixedPoint:
         """The temperature down to which `narrow` gives the same dynamics, to a part in a thousand."""
         if self.dtype != np.int64:
             return 0.0
-        terms = np.diff(self.couplings.indptr).max() + 1
-        rounding = math.sqrt(terms / 3) / _power_of_two_below(_NARROW_REACH / self.reach)  # of ΔE, r.m.s.
-        return float(self.energy(_NOISE_OVER_ROUNDING * rounding))
+        return self._drowning / _power_of_two_below(_NARROW_REACH / self.reach)
 
-    def at(self, temperature: float) -> "FixedPoint":
-        """The narrowest form that serves at this temperature."""
-        return self.narrow if temperature >= self.coldest_narrow else self
+    @property
+    def coldest(self) -> float:
+        """The same for this form itself."""
+        return 0.0 if self.exact else self._drowning
+
+    @cached_property
+    def _drowning(self) -> float:
+        """The temperature that drowns the error in ΔE, if every coefficient is off by up to half a unit."""
+        terms = np.diff(self.couplings.indptr).max() + 1
+        return float(self.energy(_NOISE_OVER_ROUNDING * math.sqrt(terms / 3)))
 
     def overlaps(self, spins: np.ndarray) -> np.ndarray:
         """f_k · s for each state and factor."""
@@ -172,20 +182,25 @@ def _power_of_two_below(x: float) -> float:
     return 2.0 ** (math.frexp(x)[1] - 1)
 
 
-def _common_denominator(real: FixedPoint) -> float | None:
+def _whole_multiplier(real: FixedPoint) -> float | None:
     """The least multiplier that makes every coefficient whole, up to rounding: 0.1 + 0.2 cancels 0.3."""
     values = np.concatenate([real.couplings.data, real.bias])
     largest = np.abs(values).max()
-    values /= largest
     slack = 8 * np.finfo(float).eps * np.concatenate([np.abs(real.couplings.data), real.reaches]) / largest
+    denominator = common_denominator(values / largest, slack, 2**20)
+    return denominator and denominator / largest
+
+
+def common_denominator(values: np.ndarray, slack: np.ndarray | float, most: int) -> int | None:
+    """The least denominator, up to `most`, of fractions that lie within `slack` of the values."""
     denominator = 1
     while True:
         error = np.abs(values * denominator - np.rint(values * denominator)) - slack * denominator
         if error.max() <= 0:
-            return denominator / largest
-        more = Fraction(values[error.argmax()] * denominator).limit_denominator(2**20).denominator
+            return denominator
+        more = Fraction(values[error.argmax()] * denominator).limit_denominator(most).denominator
         denominator *= more
-        if more == 1 or denominator > 2**20:
+        if more == 1 or denominator > most:
             return None
 
 

@@ -1,7 +1,5 @@
 """The arrays that a run's batches fill, and which of their rows are done."""
 
-from typing import Any
-
 import numpy as np
 
 from . import checks
@@ -42,7 +40,7 @@ class Harvest:
     def pool(self, crew: Crew) -> None:
         """Take in what the other processes have done."""
         crew.pool(self.done, *self.final, *(self.visited or ()), self.energies)
-        if not self.done[0]:
+        if not self.done.all():
             states = np.array(self.unfinished, np.int8).reshape(len(self.unfinished), self.problem.size)
             self.unfinished = list(crew.concatenated(states))
 
@@ -51,15 +49,14 @@ class Harvest:
         values = np.empty(replicas, self.problem.values_of_bits(np.zeros((0, size + 1, 1), np.uint64)).dtype)
         return Scored(np.empty((replicas, size), np.int8), values, np.empty(replicas, bool))
 
-    def _best_visited(self, best_spins: Any, final: Scored) -> Scored:
-        """The state of lowest energy, or the final state where that is a better solution."""
-        if best_spins is None:
-            return final
-        kept = Scored.of(self.problem, best_spins)
-        better = final.values > kept.values if self.problem.maximize else final.values < kept.values
-        swap = final.valid & (better | ~kept.valid)
-        for array, other in zip(kept, final, strict=True):
-            array[swap] = other[swap]
+    def _best_visited(self, best_spins: list[np.ndarray], final: Scored) -> Scored:
+        """For each replica, the best solution among its states of lowest energy and its final state."""
+        kept, *later = [*(Scored.of(self.problem, spins) for spins in best_spins), final]
+        for scored in later:
+            better = self.problem.compare.better(scored.states, scored.values, kept.states, kept.values)
+            swap = scored.valid & (better | ~kept.valid)
+            for array, other in zip(kept, scored, strict=True):
+                array[swap] = other[swap]
         return kept
 
 

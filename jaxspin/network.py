@@ -1,6 +1,5 @@
 """The spin network, which every problem becomes and every engine runs."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +7,10 @@ import numpy as np
 
 from . import checks, inputs
 from .fixed_point import FixedPoint
-from .native.bits import pack
+from .native.bits import evaluate
+from .objective import Objective
 from .quadratic import Quadratic
+from .softening import colder_forms
 
 
 class Network:
@@ -81,7 +82,8 @@ class Network:
         used = factors.any(axis=0) & (strengths != 0)
         self.terms, self.labels, self.constant = terms, labels, constant
         self.factors, self.strengths = factors[:, used], np.broadcast_to(strengths, used.shape)[used]
-        self._overlaps = [Quadratic.of(factor, None, "spin", "a factor") for factor in self.factors.T]
+        overlaps = [Quadratic.of(factor, None, "spin", "a factor") for factor in self.factors.T]
+        self.objective = Objective(terms, constant, overlaps, self.strengths.tolist())
         checks.within_limit(self.magnitude, "the coefficients")
 
     @property
@@ -89,17 +91,25 @@ class Network:
         """The number of spins."""
         return len(self.terms.linear)
 
-    @cached_property
+    @property
     def magnitude(self) -> float:
         """A bound on |E|."""
-        sums = [float(overlap.magnitude) for overlap in self._overlaps]
-        low_rank = sum(abs(g) * m * m / 2 for g, m in zip(self.strengths.tolist(), sums, strict=True))
-        return self.terms.magnitude + abs(self.constant) + low_rank
+        return self.objective.magnitude
 
     @cached_property
     def fixed(self) -> FixedPoint:
-        """The form in which the engines run it."""
+        """The form in which the engines run it, unless it is too cold for that: see `forms`."""
         return FixedPoint.of(self.terms, self.factors, self.strengths)
+
+    @cached_property
+    def forms(self) -> list[FixedPoint]:
+        """`fixed`, then forms for ever lower temperatures, if its penalties dwarf its other terms."""
+        return [self.fixed, *colder_forms(self.fixed, self.terms, self.factors, self.strengths)]
+
+    def at(self, temperature: float) -> FixedPoint:
+        """The narrowest form that serves at this temperature."""
+        form = next(form for form in reversed(self.forms) if temperature <= form.hottest)
+        return form.narrow if temperature >= form.coldest_narrow else form
 
     @property
     def weights(self) -> np.ndarray:
@@ -128,24 +138,25 @@ class Network:
 
     def given(self, free: np.ndarray, state: np.ndarray) -> "Network":
         """The network of the spins that `free` marks, up to a constant, while the others keep `state`."""
-        linear, pairs, divisor, _ = self.terms.over_spins()
         held = np.where(free, 0.0, state)
-        linear = (linear + pairs @ held + held @ pairs) / divisor - self.factors @ (
-            self.strengths * (held @ self.factors)
-        )
-        terms = Quadratic.of(linear[free], pairs[free][:, free] / divisor, "spin", "the weights")
+        low_rank_fields = self.factors @ (self.strengths * (held @ self.factors))
+        if self.terms.form == "binary":  # as spins, a large penalty would swallow the costs
+            form, linear, pairs = "binary", self.terms.linear, self.terms.pairs.astype(float)
+            held, low_rank_fields = held.clip(0), 2 * low_rank_fields
+        else:
+            linear, pairs, divisor, _ = self.terms.over_spins()
+            form, linear, pairs = "spin", linear / divisor, pairs / divisor
+        linear = linear + pairs @ held + held @ pairs - low_rank_fields
+        terms = Quadratic.of(linear[free], pairs[free][:, free], form, "the weights")  # type: ignore[arg-type]
         return Network.from_terms(terms, None, self.factors[free], self.strengths)
 
     def coupled_energy(self, spins: np.ndarray) -> np.ndarray:
         """E without its low-rank part."""
-        return evaluate(self.terms, spins) + self.constant
+        return evaluate(Objective(self.terms, self.constant), spins)
 
     def energy_of_bits(self, bits: np.ndarray) -> np.ndarray:
         """E in every lane of packed states."""
-        energy = self.terms(bits) + self.constant
-        for strength, overlap in zip(self.strengths, self._overlaps, strict=True):
-            energy = energy - strength / 2 * overlap(bits).astype(float) ** 2
-        return energy
+        return self.objective(bits)
 
     def __repr__(self) -> str:
         return f"<Network: {self.size} spins, {self.terms.pairs.nnz} couplings, rank {len(self.strengths)}>"
@@ -165,9 +176,3 @@ def as_spins(states: Any, size: int, name: str, binary: bool = False) -> np.ndar
         found = ", ".join(map(str, np.unique(array)[:6]))
         raise ValueError(f"{name} must hold only {'0 and 1' if binary else '-1 and +1'}, but holds {found}")
     return up.view(np.int8) * np.int8(2) - np.int8(1)
-
-
-def evaluate(function: Callable[[np.ndarray], np.ndarray], states: np.ndarray) -> np.ndarray:
-    """Apply a function of packed bits to one state or to each row of many. Positive entries are spin +1."""
-    rows = np.atleast_2d(states)
-    return function(pack(rows))[: len(rows)].reshape(states.shape[:-1])[()]

@@ -18,7 +18,8 @@ from .control import Control
 from .driver import excursion
 from .engines import Dynamics
 from .fixed_point import FixedPoint
-from .network import Network, evaluate
+from .native.bits import evaluate
+from .network import Network
 from .schedule import Schedule
 from .streams import random_spins, replica_keys
 
@@ -26,6 +27,8 @@ REPLICAS = 64  # one word of packed spins
 SEED = 2**64  # beyond the seeds that are drawn
 FULL_MEMORY = 0.5  # hotter rungs, with less, count for little
 EVEN_SHARE = 0.02  # of the sweeps go to each factor e of temperature, for the few spins that counts overlook
+FROZEN_SHARE = 0.002  # the ladder ends when no more of the spins can change
+WIDEST_RUNG = math.log(4)  # a leap over an empty range counts as no more
 KNOTS = 257
 TRIAL_SWEEPS = 48  # for each rule
 LONG_CHAIN = 32  # spins
@@ -86,9 +89,9 @@ class Pilot:
         counted |= not fixed.typical_fields[counted].any()
         weights, self.spins = fixed.typical_fields[counted], random_spins(_KEYS, size)
         temperature, rungs, steepest = 2 * weights.max() or 1.0, list[Rung](), 0.0
-        running, sweep = None, 0
+        running, sweep, least_share = None, 0, FROZEN_SHARE
         while not self.control.stopped():
-            fitting = fixed.at(float(fixed.energy(temperature)))
+            fitting = self.network.at(float(fixed.energy(temperature)))
             if fitting is not running:
                 loop = engines.loop_for("numba", Dynamics.sequential(fitting, "glauber"), REPLICAS)
                 running, batch = fitting, loop.start(self.spins, _KEYS)
@@ -105,8 +108,10 @@ class Pilot:
                 )
                 steepest = max(steepest, stilled)
                 if stilled <= 0.03 * steepest:  # a lull: go on only if finer scales remain, and leap to them
-                    gap = _largest_soft_gap(fixed, self.spins[:8], counted, temperature)
-                    if gap is None:
+                    gap, share = _soft_gaps(self.network, self.spins[:8], counted, temperature)
+                    if 0 < gap < temperature / 100:  # costs beneath a penalty, which may leave few spins free
+                        least_share = min(least_share, share / 20)
+                    if share <= least_share:
                         break
                     temperature = min(temperature, 4 * gap)
             temperature *= 0.8 if rungs[-1].memory > 0.1 else 0.6
@@ -125,7 +130,7 @@ def _knots(rungs: list[Rung]) -> np.ndarray:
     bottom = rungs[-1]._replace(temperature=rungs[-1].temperature / 4)
     temperatures, *activities, memory = np.array([*rungs, bottom]).T
     logs, memory = np.log(temperatures), np.maximum.accumulate(memory.clip(0)) / max(memory.max(), 1e-9)
-    widths = -np.diff(logs)
+    widths = np.minimum(-np.diff(logs), WIDEST_RUNG)
     stilled = np.abs(np.diff(np.minimum.accumulate(activities, axis=1))) / widths
     useful = widths * np.sqrt(stilled) * np.minimum(1, (memory[:-1] + memory[1:]) / 2 / FULL_MEMORY) ** 2
     useful = sum(
@@ -136,13 +141,33 @@ def _knots(rungs: list[Rung]) -> np.ndarray:
     return np.exp(np.interp(np.linspace(0, time[-1], KNOTS), time, logs))
 
 
-def _largest_soft_gap(
-    network: FixedPoint, spins: np.ndarray, counted: np.ndarray, temperature: float
-) -> float | None:
-    """The largest |ΔE| that this temperature still blurs; None if next to no spins have such a gap.
+def _soft_gaps(
+    network: Network, spins: np.ndarray, counted: np.ndarray, temperature: float
+) -> tuple[float, float]:
+    """The largest |ΔE| that this temperature still blurs, and the share of the spins that have such a gap.
 
-    One tiny coupling softens two spins, and those are left to the closing descent.
+    Both are in the units of `network.fixed`. One tiny coupling softens two spins among many, and those are
+    left to the closing descent.
     """
+    first = network.fixed
+    few = min(2, counted.sum() // 5)
+    for form in network.forms:
+        gaps = _gaps(form, spins) * (form.scale / first.scale * first.resolution / form.resolution)
+        soft = (
+            counted
+            & (gaps > 0)
+            & (gaps < 3 * min(temperature, form.hottest / first.scale * first.resolution))
+        )
+        tiny = soft & (gaps < temperature / 100)
+        if tiny.any(axis=0).sum() <= few:
+            soft ^= tiny
+        if soft.any(axis=0).sum() > few:
+            return gaps[soft].max(), soft[:, counted].mean()
+    return 0, 0
+
+
+def _gaps(network: FixedPoint, spins: np.ndarray) -> np.ndarray:
+    """|ΔE| of each flip, in the network's units; 0 where rounding could explain it."""
     stability = (spins * ((network.couplings @ spins.T).T + network.bias)).astype(float)
     for strength, factor, overlap in zip(
         network.strengths, network.factors, network.overlaps(spins).T, strict=True
@@ -150,11 +175,7 @@ def _largest_soft_gap(
         stability += (spins * overlap[:, None] - factor) * (factor * strength)
     gaps = 2 * np.abs(stability)
     rounding = 2 * (np.diff(network.couplings.indptr) + 1) + 1e-14 * network.reaches
-    soft = counted & (gaps > (0 if network.exact else rounding)) & (gaps < 3 * temperature)
-    tiny = soft & (gaps < temperature / 100)
-    if tiny.any(axis=0).sum() <= 2:
-        soft ^= tiny
-    return gaps[soft].max() if soft.any(axis=0).sum() > 2 and soft[:, counted].mean() > 0.002 else None
+    return gaps if network.exact else np.where(gaps > rounding, gaps, 0)
 
 
 def _has_long_chain(couplings: sparse.csr_array) -> bool:

@@ -12,9 +12,10 @@ from . import checks
 from .native import bits as bitwise
 
 Form = Literal["spin", "binary", "cut"]
+Dyadic = tuple[np.ndarray, int]  # integers, and the power of two by which to multiply them
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quadratic:
     """Σ_i linear[i] v_i + Σ_{i<j} pairs[i, j] p_ij, with int64 or float64 coefficients.
 
@@ -48,15 +49,20 @@ class Quadratic:
         """The sum of the coefficients' magnitudes, which bounds every value."""
         return checks.absolute_sum(self.linear) + checks.absolute_sum(self.pairs.data)
 
-    def __call__(self, bits: np.ndarray) -> np.ndarray:
-        """The value in every lane of packed states."""
-        total = np.zeros(bits.shape[0] * bits.shape[2] * 64, self.linear.dtype)
+    @cached_property
+    def fractional(self) -> "Quadratic":
+        """The magnitudes of the coefficients that are not whole numbers, with zeros for the rest."""
+        pairs = abs(self.pairs).astype(float)
+        pairs.data *= self.pairs.data % 1 != 0
+        return Quadratic(np.abs(self.linear) * (self.linear % 1 != 0) * 1.0, pairs, self.form)
+
+    def parts(self, bits: np.ndarray) -> list[Dyadic]:
+        """int64 arrays whose sum, each times its power of two, is the value in each lane of the states."""
+        parts = []
         for ends, weights, exponent in self._integer_parts:
-            part = bitwise.sum_where(bits, ends, weights, self.form == "binary")
-            if self.form == "spin":
-                part = weights.sum() - 2 * part
-            total += part if self.exact else np.ldexp(part, exponent)
-        return total
+            sums = bitwise.sum_where(bits, ends, weights, self.form == "binary")
+            parts.append((weights.sum() - 2 * sums if self.form == "spin" else sums, exponent))
+        return parts
 
     def over_spins(self) -> tuple[np.ndarray, sparse.csr_array, int, float]:
         """(h, J, divisor, c) such that the value is (h's + s'Js) / divisor + c."""
@@ -81,11 +87,11 @@ class Quadratic:
         ends[: pairs.nnz, 0], ends[: pairs.nnz, 1] = pairs.coords
         ends[pairs.nnz :, 0], ends[pairs.nnz :, 1] = biased, len(self.linear)  # the ghost
         rest = np.concatenate([pairs.data, self.linear[biased]])
-        if self.exact:
-            return [(ends, rest, 0)]
+        if self.exact or not rest.any():
+            return [(ends, rest.astype(np.int64), 0)]
         parts = []
         while rest.any():
-            exponent = math.frexp(checks.absolute_sum(rest))[1] - 61
+            exponent = max(math.frexp(checks.absolute_sum(rest))[1] - 61, -1074)
             weights = np.trunc(np.ldexp(rest, -exponent))
             parts.append((ends, weights.astype(np.int64), exponent))
             rest = rest - np.ldexp(weights, exponent)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from .display import aligned, counted, duration, finite, plain_label
-from .problems import Bisection
+from .problems import Bisection, Problem
 
 if TYPE_CHECKING:
     from .result import Result
@@ -43,16 +43,18 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
         )
     note = " (repaired: no replica was valid)" if result.repaired else ""
     lines[f"Best {problem.quantity}"] = f"{result.best}{note}" + (
-        "" if result.replicas or result.method else " (the best state so far)"
+        "" if result.replicas or result.method else " (the best state so far, cooled quickly)"
     )
     if result.method:
         lines["Found by"] = f"{result.method} (ended by the {result.stopped})"
     for name, value in problem.baselines().items():
-        lines[name] = f"{value}" + (
-            " (better than annealing)" if value < result.best - problem.tolerance else ""
-        )
+        lines[name] = f"{value}" + (" (better than annealing)" if value < result.best else "")
     if 0 < problem.size <= _SHOWN_SPINS:
-        lines |= _solution(result)
+        lines |= _solution(problem, result.best_state, "Solution")
+    if _missed_the_optimum(result):
+        lines["Proven optimum"] = f"{problem.value(result.optimal_state)}, which no replica reached"
+        if problem.size <= _SHOWN_SPINS:
+            lines |= _solution(problem, result.optimal_state, "Optimum")
     if isinstance(problem, Bisection) and problem.weighted:
         lines["Vertex weights"] = "; ".join(
             f"{weights[result.best_state > 0].sum():.12g} and {weights[result.best_state < 0].sum():.12g} "
@@ -101,14 +103,22 @@ def _lines(result: "Result", target: Any) -> dict[str, str]:
     return lines
 
 
-def _solution(result: "Result") -> dict[str, str]:
+def _missed_the_optimum(result: "Result") -> bool:
+    """Whether the optimum is proven, and better than the best answer."""
+    if (optimal := result.optimal_state) is None:
+        return False
+    best, problem = result.best_state[None], result.problem
+    return bool(problem.compare.worse_than(best, problem.value(best), optimal, problem.value(optimal))[0])
+
+
+def _solution(problem: Problem, state: Any, title: str) -> dict[str, str]:
     """A character for each spin, or the labels on each side."""
-    problem, ups = result.problem, (result.best_state > 0).tolist()
+    ups = (state > 0).tolist()
     if problem.labels is None:
-        return {"Solution": "".join(("01" if problem.binary else "-+")[up] for up in ups)}
+        return {title: "".join(("01" if problem.binary else "-+")[up] for up in ups)}
     sides = {"1": True, "0": False} if problem.binary else {"+1": True, "-1": False}
     return {
-        f"Solution, {name}": ", ".join(
+        f"{title}, {name}": ", ".join(
             str(label) for label, up in zip(problem.labels, ups, strict=True) if up == side
         )
         for name, side in sides.items()
@@ -122,6 +132,7 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
     facts = {
         "best": result.best,
         "solution": result.best_state.tolist(),
+        "optimal_solution": None if result.optimal_state is None else result.optimal_state.tolist(),
         "labels": problem.labels and list(map(plain_label, problem.labels)),
         "repaired": result.repaired,
         "method": result.method,

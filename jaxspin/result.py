@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import __version__, checks, report, stats
-from .native.bits import pack
-from .network import evaluate
+from .native.bits import evaluate, pack
 from .problems import Problem
 from .schedule import Schedule
 from .stats import Basis, FailureRate, Interval
@@ -36,8 +35,8 @@ class Scored(NamedTuple):
         states = (spins > 0).view(np.int8) if problem.binary else spins
         return cls(states, problem.values_of_bits(bits)[:count], problem.valid_of_bits(bits)[:count])
 
-    def part(self, rows: slice) -> "Scored":
-        """A view of some rows."""
+    def part(self, rows: slice | np.ndarray) -> "Scored":
+        """Some of the rows."""
         return Scored(*(array[rows] for array in self))
 
     def best_state(self, problem: Problem) -> np.ndarray:
@@ -47,7 +46,10 @@ class Scored(NamedTuple):
     def leader(self, problem: Problem) -> int:
         """The index of the best valid state, or else 0."""
         valid = np.flatnonzero(self.valid)
-        return int(valid[problem.best_of(self.values[valid])]) if len(valid) else 0
+        if not len(valid):
+            return 0
+        rows = valid[problem.compare.contenders(self.values[valid])]
+        return int(rows[problem.compare.best(self.states[rows], self.values[rows])])
 
 
 class Solution(NamedTuple):
@@ -90,6 +92,24 @@ class Result:
     def solution(self) -> Any:
         """The state of that value: a dict if the problem has labels, otherwise an array."""
         return self._labelled(self.best_state)
+
+    @cached_property
+    def optimal_state(self) -> np.ndarray | None:
+        """A state of the proven optimum, whether or not a replica reached it; None without a proof."""
+        problem = self.problem
+        if self.settings.get("clamp") is not None:
+            return None
+        if self.best == problem.bound:
+            return self.best_state
+        if problem.optimal_state is None:
+            return None
+        both = Scored.of(problem, np.array([self.best_state, problem.optimal_state]))
+        return both.best_state(problem)
+
+    @property
+    def optimal_solution(self) -> Any:
+        """The same in the form of `solution`."""
+        return None if self.optimal_state is None else self._labelled(self.optimal_state)
 
     @property
     def states(self) -> np.ndarray:
@@ -173,11 +193,12 @@ class Result:
         basis: Basis
         if target is not None:
             target, basis = checks.value(target, "target"), "given"
-        elif self.settings.get("clamp") is None and (target := self.problem.optimum(self.best)) is not None:
-            basis = "proven"
+            missed = self.problem.compare.misses(scored.states, scored.values, target)
         else:
-            target, basis = self.best, "best-found"
-        missed = stats.misses(scored.values, target, self.problem.maximize, self.problem.tolerance)
+            basis = "best-found" if self.optimal_state is None else "proven"
+            goal = self.best_state if self.optimal_state is None else self.optimal_state
+            target = self.problem.value(goal).item()
+            missed = self.problem.compare.worse_than(scored.states, scored.values, goal, target)
         rate = FailureRate.of(missed | ~scored.valid, target, basis)
         # A search that stopped on success chose its own sample, so no binomial interval holds.
         return replace(rate, low=np.nan, high=np.nan) if self.stopped in ("target", "optimum") else rate

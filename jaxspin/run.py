@@ -11,19 +11,19 @@ import numpy as np
 from . import engines, inputs, pilot
 from .control import Control
 from .crew import ALONE, Crew
-from .driver import Journey, Stage, descend, stages
+from .driver import FORWARD_DESCENT, Journey, Stage, backward_descent, descend, stages
 from .engines import Dynamics, Loop, States
 from .harvest import Harvest
-from .network import Network, evaluate
+from .native.bits import evaluate
+from .network import Network
 from .ordering import visiting_order
 from .problems import Problem
 from .result import Result, Scored, Trace
 from .rules import SOFTNESS
+from .salvage import salvaged
 from .schedule import Course, Schedule
 from .settings import Settings
 from .streams import random_spins, replica_keys
-
-FORWARD_DESCENT = 32  # sweeps
 
 
 class Run:
@@ -132,11 +132,9 @@ class Run:
             harvest.final.part(slice(count)),
             harvest.visited and harvest.visited.part(slice(count)),
         )
-        candidates = (
-            (visited or final)
-            if count
-            else Scored.of(self.problem, np.array([*harvest.unfinished, *self._initial(0, 1)]))
-        )
+        candidates = visited or final
+        if count < settings.replicas:
+            candidates = self._salvaged(candidates)
         repaired = None if candidates.valid.any() else self._repaired(candidates)
         if settings.backend == "auto":  # no engine had to run
             settings = replace(settings, backend="numba")
@@ -170,26 +168,22 @@ class Run:
         loop_for = partial(engines.loop_for, self.settings.backend, replicas=settings.replicas)
         if settings.rule == "hopfield" and dynamics.whole_sweeps and not settings.trace:
             return [Stage(loop_for(dynamics), 0, self.updates, descent=True)]  # a quiet sweep ends it early
-        plan = stages(dynamics, self.course, loop_for)
+        plan = stages(problem.network, dynamics, self.course, loop_for)
         if self.closes:
             closing: Loop = plan[-1].loop
-            if not (dynamics.whole_sweeps and closing.dynamics.network is problem.closing_network.fixed):
+            if not (dynamics.whole_sweeps and closing.dynamics.network is problem.closing_network.forms[-1]):
                 closing = loop_for(self._descent(problem.closing_network))
             plan.append(Stage(closing, 0, FORWARD_DESCENT * self.sweep, descent=True))
         return plan
 
     @cached_property
     def _backward_descent(self) -> Stage:
-        """A flip that spreads against the visiting order gains one site a sweep, but all of them this way."""
-        forward = self.stages[-1].loop.dynamics
-        backward = replace(forward, sites=forward.sites[::-1].copy())
-        return Stage(
-            engines.loop_for(self.settings.backend, backward, self.settings.replicas), 0, math.inf, True
-        )
+        loop_for = partial(engines.loop_for, self.settings.backend, replicas=self.settings.replicas)
+        return backward_descent(self.stages[-1].loop.dynamics, loop_for)
 
     def _descent(self, network: Network) -> Dynamics:
         sites = visiting_order(network.fixed.couplings, self.settings.order, self.free)
-        return Dynamics(network.fixed, sites, SOFTNESS["hopfield"])
+        return Dynamics(network.forms[-1], sites, SOFTNESS["hopfield"])
 
     def _given(self, first: int, count: int) -> States:
         """The initial states, or None if they are all random: a loop draws those where it runs."""
@@ -208,6 +202,21 @@ class Run:
         if isinstance(clamp, Mapping):
             spins[:, self.clamped] = list(clamp.values())
         return spins
+
+    def _salvaged(self, counted: Scored) -> Scored:
+        """The best counted state, the best of those that finished out of turn, and the unfinished, cooled."""
+        harvest, problem = self.harvest, self.problem
+        states = [counted.best_state(problem)] if len(counted.states) else []
+        if len(later := len(counted.states) + np.flatnonzero(harvest.done[len(counted.states) :])):
+            states.append((harvest.visited or harvest.final).part(later).best_state(problem))
+        unfinished = harvest.unfinished or ([] if states else list(self._initial(0, 1)))
+        if unfinished and self.free.any():
+            spins = np.where(np.array(unfinished) > 0, np.int8(1), np.int8(-1))
+            unfinished = [
+                *unfinished,
+                *salvaged(problem, spins, self.free, cooling=not states),
+            ]
+        return Scored.of(problem, np.array([*states, *unfinished]))
 
     def _repaired(self, scored: Scored) -> Scored:
         """The states of lowest energy, after a descent that makes them valid."""

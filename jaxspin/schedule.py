@@ -1,6 +1,5 @@
 """Temperatures over the course of a run, in the units of the energy."""
 
-import bisect
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,19 +105,27 @@ class Course:
         edges[0], edges[-1] = start, stop
         return self.at(edges[:-1]), (edges[1:] - edges[:-1]) // step
 
-    def first_colder(self, temperature: float) -> int:
-        """The first update of the first sweep that goes below `temperature`, or the end of the run."""
+    def spans(self, boundaries: np.ndarray) -> list[tuple[int, int, int]]:
+        """(start, stop, band) for each run of updates that is colder than `band` of these temperatures."""
 
-        def has_been_colder(update: int) -> bool:
-            met = self.at(np.array([0, update]))  # every other kind is monotonic
-            if self.schedule.kind == "through":
-                met = np.append(
-                    met, self.parameters[: int(self._share(update, len(self.parameters) - 1)) + 1]
-                )
-            return bool(met.min() < temperature)
+        def bands(phases: np.ndarray) -> np.ndarray:
+            return (self.at(phases * self.hold)[:, None] < boundaries).sum(axis=1)
 
-        first = bisect.bisect_left(range(self.updates), True, key=has_been_colder)
-        return first if first == self.updates else first // self.sweep * self.sweep
+        # Between these phases the temperature moves one way only, so bisection finds every change.
+        last = -(-self.updates // self.hold) - 1
+        turns = np.linspace(0, last, len(self.parameters) if self.schedule.kind == "through" else 2)
+        phases = np.unique(
+            np.concatenate([[0, last], np.floor(turns), np.ceil(turns).clip(max=last)]).astype(int)
+        )
+        while True:
+            changes = np.flatnonzero(np.diff(bands(phases)))
+            if (phases[changes + 1] - phases[changes] == 1).all():
+                break
+            middles = (phases[changes] + phases[changes + 1]) // 2
+            phases = np.unique([0, last, *phases[changes], *middles, *phases[changes + 1]])
+        firsts = phases[[0, *changes + 1]]
+        starts = (firsts * self.hold).tolist()
+        return list(zip(starts, [*starts[1:], self.updates], bands(firsts).tolist(), strict=True))
 
     def _share(self, updates: Any, of: float = 1) -> Any:
         """How far these updates' phases lie from the first towards the last."""

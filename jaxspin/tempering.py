@@ -70,7 +70,7 @@ class Tempering:
     control: Control
 
     def __post_init__(self) -> None:
-        self.fixed, rungs = self.network.fixed.at(self.temperatures[0]), len(self.temperatures)
+        self.fixed, rungs = self.network.at(self.temperatures[0]), len(self.temperatures)
         self.loop = engines.loop_for(self.backend, Dynamics.sequential(self.fixed, "glauber"), self.chains)
         self.loop.prepare(self.chains)
         self.keys = [replica_keys(self.seed, rung * self.chains, self.chains) for rung in range(rungs)]

@@ -129,6 +129,7 @@ def test_spins_that_need_no_annealing_do_not_take_the_sweeps(kind):
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=9), st.integers(1, 9))
-def test_the_first_cold_sweep_is_found(temperatures, cold):
+def test_every_update_falls_in_the_band_of_its_temperature(temperatures, cold):
     course = Course(js.Schedule.through(temperatures), 3 * len(temperatures), 3)
-    assert course.first_colder(cold) == 3 * [t < cold for t in [*temperatures, 0]].index(True)
+    bands = [band for start, stop, band in course.spans(np.array([cold, 2])) for _ in range(start, stop)]
+    assert bands == [(t < cold) + (t < 2) for t in temperatures for _ in range(3)]

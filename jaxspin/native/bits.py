@@ -5,7 +5,7 @@ always +1, so that a bias can be treated as one more coupling. The JAX engine ex
 `sum_where` to bits that lie on devices.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import singledispatch
 
 import numpy as np
@@ -26,6 +26,12 @@ def pack(spins: np.ndarray, words: int = 1) -> np.ndarray:
     bits[:, size] = ~uint64(0)
     _pack(np.require(spins, int8, ["C", "W"]), bits, np.empty(_COLUMN, uint64))
     return bits
+
+
+def evaluate(function: Callable[[np.ndarray], np.ndarray], states: np.ndarray) -> np.ndarray:
+    """Apply a function of packed bits to one state or to each row of many. Positive entries are spin +1."""
+    rows = np.atleast_2d(states)
+    return function(pack(rows))[: len(rows)].reshape(states.shape[:-1])[()]
 
 
 @singledispatch

@@ -1,6 +1,7 @@
 """The vertex weights of a bisection, and how closely its halves must match."""
 
 import heapq
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -78,7 +79,9 @@ def _automatic_slack(weights: np.ndarray) -> list[Any]:
     middle, share = medians(weights), totals // 100 if weights.dtype.kind == "i" else totals / 100
     if (middle <= share).all():
         return middle.tolist()
-    return np.maximum(np.minimum(middle, share), np.abs(even_split(weights) @ weights)).tolist()
+    signed = (even_split(weights)[:, None] * weights).T.tolist()
+    evenest = np.abs(list(map(sum if weights.dtype.kind == "i" else math.fsum, signed)))
+    return np.maximum(np.minimum(middle, share), evenest).tolist()
 
 
 def rebalanced(state: np.ndarray, weights: np.ndarray, costs: np.ndarray, slack: Any) -> np.ndarray:

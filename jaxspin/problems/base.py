@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from .. import inputs
+from ..comparison import Comparison
 from ..inputs import Labels
-from ..native.bits import every_state
-from ..network import Network, as_spins, evaluate
+from ..native.bits import evaluate, every_state
+from ..network import Network, as_spins
+from ..objective import Objective
 
 ENUMERATION_LIMIT = 24  # spins
-ROUNDING = 2.0**-50  # of the sum of the coefficients' magnitudes
 
 
 class Problem:
@@ -53,10 +54,25 @@ class Problem:
         """A network whose local minima are all valid solutions."""
         return self.network
 
+    @cached_property
+    def objective(self) -> Objective:
+        """What gives a state its value."""
+        return self.network.objective
+
+    @cached_property
+    def compare(self) -> Comparison:
+        """Tells better states from worse ones."""
+        return Comparison(self.objective, self.maximize)
+
     @property
     def tolerance(self) -> float:
-        """How far real values may differ and still count as equal. Integers compare exactly."""
-        return ROUNDING * self.network.magnitude
+        """The most by which two values can differ and still count as equal. Usually it is far less."""
+        return self.objective.tolerance
+
+    @property
+    def bound(self) -> Any:
+        """A value that no state can beat, where one is known."""
+        return None
 
     def spins(self, states: Any, name: str = "states") -> np.ndarray:
         """One state, which may be a dict, or a row for each of many: checked, and as ±1."""
@@ -74,7 +90,7 @@ class Problem:
 
     def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
         """The value in every lane of packed states."""
-        return self.network.energy_of_bits(bits)
+        return self.objective(bits)
 
     def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
         """Whether the state in each lane meets the problem's constraints."""
@@ -84,25 +100,32 @@ class Problem:
         """Rows of ±1 after small changes that may make them valid, where the problem knows of such."""
         return spins
 
-    def best_of(self, values: np.ndarray) -> int:
-        """The index of the first best value."""
-        return int(values.argmax() if self.maximize else values.argmin())
-
     def baselines(self) -> dict[str, Any]:
         """The values that other well-known methods reach."""
         return {}
 
     def optimum(self, found: Any = None) -> Any:
         """The proven best value, or None where a proof would take long. A value `found` may serve as one."""
-        return self._enumerated if self.size <= ENUMERATION_LIMIT else None
+        if found is not None and found == self.bound:
+            return found
+        return None if self.optimal_state is None else self.value(self.optimal_state).item()
 
     @cached_property
-    def _enumerated(self) -> Any:
-        candidates = []
+    def optimal_state(self) -> np.ndarray | None:
+        """A ±1 state of the proven best value, or None where a proof would take long."""
+        if self.size > ENUMERATION_LIMIT:
+            return None
+        leaders = []
         for bits in every_state(self.size):
-            if len(values := self.values_of_bits(bits)[self.valid_of_bits(bits)]):
-                candidates.append(values[self.best_of(values)].item())
-        return max(candidates) if self.maximize else min(candidates)
+            values, lanes = self.values_of_bits(bits), np.flatnonzero(self.valid_of_bits(bits))
+            if len(lanes):
+                lanes = lanes[self.compare.contenders(values[lanes])]
+                states = (bits[lanes // 64, :-1, 0] >> (lanes % 64).astype(np.uint64)[:, None] & 1).astype(
+                    np.int8
+                )
+                leaders.append(2 * states[self.compare.best(states, values[lanes])] - 1)
+        states = np.array(leaders)
+        return states[self.compare.best(states, self.value(states))] if leaders else None
 
     @cached_property
     def fingerprint(self) -> str:

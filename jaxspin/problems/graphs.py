@@ -9,9 +9,10 @@ from scipy import sparse
 
 from .. import checks, inputs
 from ..network import Network
+from ..objective import Objective
 from ..quadratic import Quadratic
 from . import balance
-from .base import ROUNDING, Problem
+from .base import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,9 @@ class _Cut(Problem):
         self._cut = Quadratic.of(np.zeros(edges.shape[0], edges.dtype), edges, "cut", "the edge weights")
         return labels
 
-    @property
-    def tolerance(self) -> float:
-        return ROUNDING * self._cut.magnitude
-
-    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        return self._cut(bits)
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective(self._cut)
 
 
 class MaxCut(_Cut):
@@ -106,7 +104,9 @@ class Bisection(_Cut):
         # Whether the halves must match more closely than single moves are sure to bring them.
         self._tight = self.weighted and bool((self.slack < balance.medians(self.weights)).any())
         self.penalty = self._mild_penalty() if penalty is None else checks.real(penalty, "penalty", 0)
-        self._imbalances = [Quadratic.of(kind, None, "spin", "the vertex weights") for kind in self.weights.T]
+        self._imbalances = [
+            Objective(Quadratic.of(kind, None, "spin", "the vertex weights")) for kind in self.weights.T
+        ]
         self._means = np.array([kind.mean() if kind.any() else 1.0 for kind in self.weights.T])
         super().__init__(self._with_penalty(self.penalty))
 
@@ -151,9 +151,7 @@ class Bisection(_Cut):
     def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
         valid = super().valid_of_bits(bits)
         for imbalance, slack in zip(self._imbalances, self.slack, strict=True):
-            valid &= np.abs(imbalance(bits)) <= slack + (
-                0 if imbalance.exact else ROUNDING * imbalance.magnitude
-            )
+            valid &= np.abs(imbalance(bits)) <= slack + (2 * imbalance.tolerance or 0)
         return valid
 
     def _with_penalty(self, penalty: float) -> Network:

@@ -1,6 +1,9 @@
 """Ising models and QUBOs, with dimod's conventions."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +11,7 @@ from scipy import sparse
 
 from .. import checks, inputs
 from ..network import Network
+from ..objective import Objective
 from ..quadratic import Quadratic
 from .base import Problem
 
@@ -39,9 +43,10 @@ class Model(Problem):
         terms = Quadratic.of(linear, pairs, *(("binary", "Q") if self.binary else ("spin", "h and J")))
         super().__init__(Network.from_terms(terms, labels, constant=offset))
 
-    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        energies = super().values_of_bits(bits)
-        return 0 - energies if self.maximize else energies
+    @cached_property
+    def objective(self) -> Objective:
+        energy = self.network.objective
+        return replace(energy, unit=Fraction(-1)) if self.maximize else energy
 
 
 class Ising(Model):

@@ -11,10 +11,10 @@ import numpy as np
 
 from .. import checks, differencing, inputs
 from ..network import Network
+from ..objective import Objective
 from ..quadratic import Quadratic
-from .base import ROUNDING, Problem
+from .base import Problem
 
-_BITSET_WORK = 2**32  # numbers times their total
 _MOST_PLACES = 22  # the largest power of ten that a float holds exactly
 
 
@@ -52,19 +52,27 @@ class Partition(Problem):
         if (scaled := _scaled_decimals(given)) and not (exact and scaled[1] == self._unit):
             self.integers, self._unit, exact, self.decimals = *scaled, True, list(given)
             self.numbers = self.numbers.astype(float)
-        self._sum = Quadratic.of(self.integers if exact else self.numbers, None, "spin", "the numbers")
+        terms = Quadratic.of(self.integers if exact else self.numbers, None, "spin", "the numbers")
+        self._difference = Objective(terms, unit=self._unit if exact else Fraction(1), absolute=True)
+        self._lossless = exact or bool((self.integers * float(self._unit) == self.numbers).all())
         scale = float(self._unit if not total or 1e-100 < total < 1e100 else self._unit / Fraction(total))
         nothing = Quadratic.of(np.zeros(len(self.numbers), np.int64), None, "spin", "the numbers")
         super().__init__(Network.from_terms(nothing, labels, self.integers[:, None], -2 * scale**2))
 
-    @property
-    def tolerance(self) -> float:
-        rounding = ROUNDING * checks.absolute_sum(self.numbers)
-        return min(rounding, float(self._unit) / 2) if self.decimals else rounding
+    @cached_property
+    def objective(self) -> Objective:
+        return self._difference
 
-    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        differences = np.abs(self._sum(bits))
-        return differences / float(1 / self._unit) if self._sum.exact and self._unit != 1 else differences
+    @cached_property
+    def bound(self) -> Any:
+        """The least difference that parity allows."""
+        if not self._lossless:
+            return 0.0
+        divisor = int(np.gcd.reduce(self.integers)) or 1
+        parity = checks.absolute_sum(self.integers) // divisor % 2 * divisor
+        if self._difference.terms.exact:  # rounded as the values are
+            return parity if self._unit == 1 else parity / float(1 / self._unit)
+        return float(parity * self._unit)
 
     def baselines(self) -> dict[str, Any]:
         return {"Karmarkar-Karp": self.karmarkar_karp}
@@ -77,36 +85,21 @@ class Partition(Problem):
     @cached_property
     def karmarkar_karp(self) -> Any:
         """What remains after replacing the two largest numbers with their difference, over and over."""
-        return self._difference(self.differenced)
-
-    def optimum(self, found: Any = None) -> Any:
-        divisor = int(np.gcd.reduce(self.integers)) or 1
-        parity = self._in_own_units(checks.absolute_sum(self.integers) // divisor % 2 * divisor)
-        return parity if found == parity or self.karmarkar_karp == parity else self._least_difference
+        return self.value(self.differenced).item()
 
     @cached_property
-    def _least_difference(self) -> Any:
-        if self.size <= differencing.EXACT_LIMIT:
-            return self._difference(differencing.split(self.integers, self.size))
-        divisor = int(np.gcd.reduce(self.integers))
-        sizes = np.abs(self.integers) // divisor
-        total = checks.absolute_sum(sizes)
-        if self.size * total > _BITSET_WORK:
-            return None
-        reachable = 1  # bit k tells whether some subset sums to k
-        for size in sorted(sizes.tolist()):
-            reachable |= reachable << size
-        nearest = (reachable & ((2 << total // 2) - 1)).bit_length() - 1
-        return self._in_own_units((total - 2 * nearest) * divisor)
-
-    def _difference(self, sides: np.ndarray) -> Any:
-        return self._in_own_units(abs(int(self.integers @ sides)))
-
-    def _in_own_units(self, difference: int) -> Any:
-        if self.decimals and self._unit != 1:
-            return difference / float(1 / self._unit)  # rounded as the values are
-        whole = self.decimals or self.numbers.dtype.kind == "i"
-        return difference if whole else float(difference * self._unit)
+    def optimal_state(self) -> np.ndarray | None:
+        if self.karmarkar_karp == self.bound:
+            return self.differenced
+        if self.size > differencing.EXACT_LIMIT:
+            return differencing.split_by_subset_sums(self.integers) if self._lossless else None
+        if self._lossless:
+            return differencing.split(self.integers, self.size)
+        # Each number was rounded by at most a half, so the optimum is among the splits that come this close.
+        splits = differencing.near_splits(self.integers, window=self.size)
+        if splits is None:
+            return super().optimal_state
+        return splits[self.compare.best(splits, self.value(splits))]
 
 
 def _scaled_decimals(numbers: Any) -> tuple[np.ndarray, Fraction] | None:
@@ -136,5 +129,5 @@ def _as_integers(numbers: np.ndarray, total: Any) -> tuple[np.ndarray, Fraction,
             integers = np.rint(numbers * 10.0**places)
             if (integers / 10.0**places == numbers).all():
                 return integers.astype(np.int64), Fraction(1, 10**places), True
-    exponent = math.frexp(total)[1] - 61
+    exponent = max(math.frexp(total)[1] - 61, -1074)
     return np.rint(np.ldexp(numbers, -exponent)).astype(np.int64), Fraction(2) ** exponent, False

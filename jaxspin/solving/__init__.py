@@ -60,8 +60,6 @@ def solve(
             plans.bisection(search, problem)
         else:
             plans.general(search, problem)
-        if not search.last_round.replicas and control.reason == "time limit":
-            plans.last_resort(search)
     if control.reason == "interrupt":
         warnings.warn("interrupted: this is the best answer so far", stacklevel=2)
     return replace(

@@ -4,7 +4,9 @@ import numpy as np
 
 from .. import differencing
 from ..driver import descend
+from ..fixed_point import FixedPoint
 from ..problems import Bisection, Partition, Problem
+from ..problems.base import ENUMERATION_LIMIT
 from ..tempering import Tempering, ladder
 from . import multilevel
 from .reduction import Reduction
@@ -28,9 +30,13 @@ def partition(search: Search, problem: Partition) -> None:
             search.offer(differencing.split(numbers, searched, varied)[None], "differencing and exact search")
             seconds = control.elapsed() - began
             if searched >= len(numbers):
-                search.proven(search.value)
+                return
 
     control.share(work, [search.new_seed() for _ in range(control.threads)])
+    if len(numbers) <= differencing.EXACT_LIMIT and not control.stopped():
+        if problem.optimal_state is not None:
+            search.proven(problem.optimal_state, "exact search")
+        search.anneal(until=1)
 
 
 def bisection(search: Search, problem: Bisection) -> None:
@@ -47,7 +53,7 @@ def bisection(search: Search, problem: Bisection) -> None:
 def general(search: Search, problem: Problem) -> None:
     """Work on the network's core, if exact reduction leaves a markedly smaller one."""
     search.begin()
-    fixed = problem.network.fixed
+    fixed = problem.network.forms[-1]
     couplings = np.diff(fixed.couplings.indptr) + (fixed.bias != 0)
     if fixed.rank or (couplings <= 2).sum() <= 0.05 * fixed.size:
         return _anneal_or_temper(search)
@@ -55,17 +61,18 @@ def general(search: Search, problem: Problem) -> None:
     core = search.within(
         Problem(reduction.core),
         lambda state, method: search.offer(reduction.expand(state)[None], f"{method}, after exact reduction"),
+        exact=_resolves(fixed, problem),
     )
     core.begin()
     search.anneal(until=0.05)  # for the statistics
-    _anneal_or_temper(core)
+    _anneal_or_temper(core if core.problem.size > ENUMERATION_LIMIT else search)
 
 
-def last_resort(search: Search) -> None:
-    """Where set-up took all the time, a descent costs little more and is far better than a random state."""
-    network = search.problem.closing_network
-    if network.size and search.method == "annealing":
-        search.offer(descend(network, search.state[None]), "descent")
+def _resolves(fixed: FixedPoint, problem: Problem) -> bool:
+    """Whether the integers hold even the smallest coefficient to six digits."""
+    terms = problem.network.terms
+    sizes = np.abs(np.concatenate([terms.linear, terms.pairs.data]))
+    return fixed.exact or bool(sizes[sizes > 0].min() > fixed.energy(2**20))
 
 
 def _anneal_or_temper(search: Search) -> None:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import stats
 from ..control import Control
 from ..engines import Dynamics, cpu
 from ..problems import Problem
 from ..result import Result, Scored
 from ..run import Run
-from ..schedule import Schedule
+from ..salvage import rough_schedule
 from ..settings import Settings
 from . import clusters
 
@@ -35,44 +34,47 @@ class Search:
         self.problem, self.control, self.backend = problem, control, backend
         self.state, self.method = np.empty(0, np.int8), ""  # the best so far, as ±1
         self.value: Any = None
-        self._goals = {} if target is None else {"target": target}
+        self.target = target
+        self._may_prove = True
         self._random, self._lock = np.random.default_rng(seed), threading.Lock()
         self._tell: Callable[[np.ndarray, str], None] = lambda state, method: None
 
-    def within(self, problem: Problem, tell: Callable[[np.ndarray, str], None]) -> "Search":
-        """A search of an equivalent problem on the same clock, which tells of each improvement."""
+    def within(self, problem: Problem, tell: Callable[[np.ndarray, str], None], exact: bool) -> "Search":
+        """A search of an equivalent problem on the same clock, which tells of each improvement.
+
+        Its optimum counts as a proof only if the two are `exact`ly equivalent.
+        """
         search = Search(problem, self.control, None, self.new_seed(), self.backend)
         search._tell = tell
+        search._may_prove = exact
         return search
 
     def begin(self) -> None:
         """Get a first answer and the pace of annealing, and look for a proof."""
         self._keep(self._round(FIRST_SWEEPS))
         affordable = self.problem.size <= 16 or self.control.time_limit >= TIME_FOR_A_PROOF
-        if (
-            affordable
-            and not self.control.stopped()
-            and (optimum := self.problem.optimum(self.value)) is not None
-        ):
-            self.proven(optimum)
+        if affordable and not self.control.stopped() and self.problem.optimal_state is not None:
+            self.proven(self.problem.optimal_state, "exact search")
 
     def offer(self, states: np.ndarray, method: str) -> None:
         """Keep the best valid row if it beats the best so far. Positive entries are spin +1."""
         problem, scored = self.problem, Scored.of(self.problem, states)
         if not scored.valid.any():
             return
-        value = scored.values[best := scored.leader(problem)].item()
+        best = scored.part(slice(leader := scored.leader(problem), leader + 1))
         with self._lock:
-            if self.value is None or (value > self.value if problem.maximize else value < self.value):
-                self.state = np.where(states[best] > 0, 1, -1).astype(np.int8)
-                self.value, self.method = value, method
+            known = self.state[None], np.array([self.value])
+            if self.value is None or problem.compare.better(best.states, best.values, *known)[0]:
+                self.state = np.where(best.states[0] > 0, 1, -1).astype(np.int8)
+                self.value, self.method = best.values.item(), method
                 self._tell(self.state, method)
                 self._stop_at_a_goal()
 
-    def proven(self, optimum: Any) -> None:
-        """The search ends on reaching this value, as it does at a target."""
-        self._goals = {"optimum": optimum} | self._goals
-        self._stop_at_a_goal()
+    def proven(self, state: np.ndarray, method: str) -> None:
+        """End the search with a state that is known to be optimal."""
+        self.offer(state[None], method)
+        if self._may_prove:
+            self.control.reason = self.control.reason or "optimum"
 
     def time_left(self, until: float) -> float:
         """Seconds before this share of the time limit; none once the search has stopped."""
@@ -102,10 +104,11 @@ class Search:
         )
 
     def _stop_at_a_goal(self) -> None:
-        problem = self.problem
-        for reason, goal in self._goals.items():
-            if not stats.misses(np.array([self.value]), goal, problem.maximize, problem.tolerance)[0]:
-                self.control.reason = self.control.reason or reason
+        if self.value == self.problem.bound:
+            self.control.reason = self.control.reason or "optimum"
+        best = self.state[None], np.array([self.value])
+        if self.target is not None and not self.problem.compare.misses(*best, self.target)[0]:
+            self.control.reason = self.control.reason or "target"
 
     def _round(self, sweeps: int) -> Result:
         """One independent anneal, followed by cluster moves on the best state."""
@@ -113,7 +116,7 @@ class Search:
         given = self._plan | {"sweeps": sweeps, "seed": self.new_seed(), "backend": self.backend}
         result = Run(problem, Settings.checked(problem, **given), self.control).perform()
         self.offer(result.best_state[None], "annealing")
-        fixed = problem.network.fixed
+        fixed = problem.network.forms[-1]
         if fixed.rank or not problem.size or fixed.degree > clusters.DENSEST:
             return result
         donors = result.states[np.argsort(result.energies)[: 2 * sweeps]]  # never the larger part of the work
@@ -140,9 +143,6 @@ class Search:
             cheap = seconds[width] < 4 * seconds[narrower] or 10**5 * seconds[width] < time_limit
             if cheap and ENOUGH_SWEEPS * seconds[width] < time_limit and width * threads * fixed.size < 2**29:
                 plan["replicas"] = width * threads
-        if (
-            PILOT_SWEEPS * seconds[64] > 0.2 * time_limit
-        ):  # no time for pilots: a range that suits most glasses
-            typical = fixed.energy(np.median(fixed.typical_fields) or 1.0)
-            plan["schedule"] = Schedule.through(typical * np.array([7, 6, 5, 4, 3, 2, 1, 0, 0]) / 10)
+        if PILOT_SWEEPS * seconds[64] > 0.2 * time_limit:
+            plan["schedule"] = rough_schedule(self.problem.network)
         return plan

@@ -1,0 +1,101 @@
+"""Which states are best, and which miss a target.
+
+Integer values compare as they are. Floats decide only where they are far apart, and exact arithmetic does the
+rest. Two values are equal if the errors of the coefficients could explain their difference.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from .objective import VALUE_ERROR, Objective
+
+_TARGET_SLACK = 4  # a target that was summed in floats has more error than its coefficients
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Compares rows of states, each given with its value. Positive entries are spin +1."""
+
+    objective: Objective
+    maximize: bool
+
+    def contenders(self, values: np.ndarray) -> np.ndarray:
+        """The indices of the values that may be the best."""
+        leader = self._costs(values).argmin(0, keepdims=True)
+        return leader if values.dtype.kind == "i" else np.flatnonzero(_within(values, values[leader], 0))
+
+    def best(self, states: np.ndarray, values: np.ndarray) -> int:
+        """The index of the first best row."""
+        rows = self.contenders(values)
+        if len(rows) == 1:
+            return int(rows[0])
+        return int(rows[self._costs(self.objective.exact(states[rows])[0]).argmin()])
+
+    def better(
+        self, states: np.ndarray, values: np.ndarray, others: np.ndarray, theirs: np.ndarray
+    ) -> np.ndarray:
+        """Whether each row is better, by however little, than the same row of `others`."""
+        better = self._costs(values) < self._costs(theirs)
+        if values.dtype.kind == "f" and len(close := np.flatnonzero(_within(values, theirs, 0))):
+            own, other = (self._costs(self.objective.exact(rows[close])[0]) for rows in (states, others))
+            better[close] = own < other
+        return better
+
+    def worse_than(
+        self, states: np.ndarray, values: np.ndarray, state: np.ndarray, value: float
+    ) -> np.ndarray:
+        """Whether each row is worse than one state, by more than the errors of the coefficients."""
+        worse = self._costs(values) > self._costs(value)
+        if values.dtype.kind == "i":
+            return worse
+        close = np.flatnonzero(_within(values, value, self.objective.tolerance))
+        (integer,), unit = self.objective.exact(state[None])
+        gaps = self._gaps(states[close], integer * unit)
+        worse[close] = gaps > 0
+        doubtful = (gaps > 0) & (gaps <= self.objective.tolerance)
+        if doubtful.any():
+            worse[close[doubtful]] = gaps[doubtful] > self.objective.uncertainty(
+                states[close[doubtful]], state
+            )
+        return worse
+
+    def misses(self, states: np.ndarray, values: np.ndarray, target: float) -> np.ndarray:
+        """Whether each row is worse than a number.
+
+        A target is usually the rounded value of some state. So the row nearest to it reaches it if rounding
+        explains the gap, and then so does every row that is as good.
+        """
+        if values.dtype.kind == "i":
+            return values < math.ceil(target) if self.maximize else values > math.floor(target)
+        objective = self.objective
+        slack = math.ulp(target) / 2 if isinstance(target, float) else 0.0
+        if abs(objective.unit) < 1:  # the coefficients are decimals, which the target's sum held as floats
+            slack += float(objective.unit) * min(0.5, 2.0**-50 * objective.magnitude)
+        missed = self._costs(values) > self._costs(float(target))
+        close = np.flatnonzero(_within(values, float(target), slack + _TARGET_SLACK * objective.tolerance))
+        if len(close):
+            states, values = states[close], values[close]
+            gaps = self._gaps(states, Fraction(target))
+            missed[close] = gaps > 0
+            nearest = int(np.abs(gaps).argmin())
+            if abs(gaps[nearest]) <= slack + _TARGET_SLACK * objective.uncertainty(states[[nearest]])[0]:
+                missed[close] &= self.worse_than(states, values, states[nearest], values[nearest])
+        return missed
+
+    def _costs(self, values: np.ndarray | float) -> np.ndarray:
+        """Values with the sign that makes lower better."""
+        return np.negative(values) if self.maximize else np.asarray(values)
+
+    def _gaps(self, states: np.ndarray, goal: Fraction) -> np.ndarray:
+        """How much worse each row is than the goal: exact, and then rounded."""
+        integers, unit = self.objective.exact(states)
+        differences = integers * (unit.numerator * goal.denominator) - goal.numerator * unit.denominator
+        return self._costs((differences / (unit.denominator * goal.denominator)).astype(float))
+
+
+def _within(values: np.ndarray, others: np.ndarray | float, tolerance: float) -> np.ndarray:
+    """Whether reported values are so close that their exact ones may differ by no more than `tolerance`."""
+    return np.abs(values - others) <= tolerance + 2 * VALUE_ERROR * np.abs(others)
