@@ -15,7 +15,9 @@ from common import heading, parser, row, timed
 from instances import Job
 
 import jaxspin as js
-from jaxspin import devices, functional, ordering
+from jaxspin import functional
+from jaxspin.model import ordering
+from jaxspin.runtime import devices
 
 NARROW = 64  # replicas: so few that an anneal takes only the time of its launches
 

@@ -21,7 +21,7 @@ from jax.experimental import topologies
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import jaxspin as js
-from jaxspin import devices
+from jaxspin.runtime import devices
 
 H100 = """
 platform_name: "CUDA"  device_description_str: "NVIDIA H100 80GB HBM3"

@@ -7,39 +7,39 @@ __version__ = "0.2.0"
 
 # Names load on first use, so that `jaxspin --help` waits for neither NumPy nor Numba.
 _HOMES = {
-    "annealing": ["anneal"],
+    "annealing.api": ["anneal"],
     "formats": ["read_graph", "read_model", "read_numbers", "read_rudy"],
     "formats.cities": ["read_cities"],
     "formats.patterns": ["read_patterns"],
     "graded": ["relax"],
     "memory": ["Memory", "Recall"],
-    "network": ["Network"],
+    "model.network": ["Network"],
     "problems": ["Bisection", "Ising", "MaxCut", "Partition", "Problem", "Qubo"],
-    "result": ["Result"],
-    "sampling": ["Samples", "sample"],
-    "schedule": ["Schedule"],
+    "results.result": ["Result"],
+    "sampling.api": ["Samples", "sample"],
+    "model.schedule": ["Schedule"],
     "solving": ["solve"],
-    "stats": ["FailureRate", "Interval"],
-    "storage": ["load"],
+    "_base.stats": ["FailureRate", "Interval"],
+    "results.storage": ["load"],
     "sweeps": ["sweep"],
     "tsp": ["Tsp", "hopfield_tank"],
 }
 
 if TYPE_CHECKING:
-    from .annealing import anneal
+    from ._base.stats import FailureRate, Interval
+    from .annealing.api import anneal
     from .formats import read_graph, read_model, read_numbers, read_rudy
     from .formats.cities import read_cities
     from .formats.patterns import read_patterns
     from .graded import relax
     from .memory import Memory, Recall
-    from .network import Network
+    from .model.network import Network
+    from .model.schedule import Schedule
     from .problems import Bisection, Ising, MaxCut, Partition, Problem, Qubo
-    from .result import Result
-    from .sampling import Samples, sample
-    from .schedule import Schedule
+    from .results.result import Result
+    from .results.storage import load
+    from .sampling.api import Samples, sample
     from .solving import solve
-    from .stats import FailureRate, Interval
-    from .storage import load
     from .sweeps import sweep
     from .tsp import Tsp, hopfield_tank
 else:

@@ -13,12 +13,12 @@ try:
 except ImportError as error:
     raise ImportError("jaxspin.dimod needs dimod: pip install 'jaxspin[dimod]'") from error
 
-from . import checks
-from .annealing import anneal
+from ._base import checks
+from .annealing.api import anneal
+from .annealing.settings import DEFAULT_SWEEPS
 from .problems import Problem
 from .problems.models import from_bqm
-from .result import Result
-from .settings import DEFAULT_SWEEPS
+from .results.result import Result
 
 __all__ = ["Neal", "SimulatedAnnealingSampler"]
 

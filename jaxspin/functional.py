@@ -18,11 +18,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import checks, rules, streams
+from ._base import checks, random, rules
 from .engines import Dynamics
-from .engines.jax import chain
-from .network import Network
-from .ordering import ORDERS, visiting_order
+from .engines.jax import replica
+from .model.network import Network
+from .model.ordering import ORDERS, visiting_order
 from .problems import Problem, as_problem
 
 
@@ -41,35 +41,33 @@ class State(NamedTuple):
 class Sampler:
     """A network with a rule and an order. It is a pytree, so it may be an argument of a jitted function."""
 
-    model: chain.Model
+    model: replica.NetworkArrays
     unit: Any  # the energy of one integer unit
     constant: Any
 
     def init(self, key: jax.Array, spins: Any = None) -> State:
         """A replica with a key from `keys`, in the given ±1 state or a random one."""
         key, size = jnp.asarray(key), len(self.model.bias)
-        values = (
-            streams.random_spins(key[:, None], size)[0] if spins is None else jnp.asarray(spins, jnp.int8)
-        )
+        values = random.random_spins(key[:, None], size)[0] if spins is None else jnp.asarray(spins, jnp.int8)
         if values.shape != (size,):
             raise ValueError(f"spins must have shape ({size},), not {values.shape}")
-        return State(*chain.Spins.of(self.model, values), key, jnp.uint32(0), jnp.uint32(0))
+        return State(*replica.Spins.of(self.model, values), key, jnp.uint32(0), jnp.uint32(0))
 
     def step(self, state: State, temperature: Any) -> State:
         """The state after one single-spin update."""
-        site, noise = chain.draw(self.model, state.key, state.sweep, state.position)
+        site, noise = replica.draw(self.model, state.key, state.sweep, state.position)
         limit = noise * jnp.asarray(temperature / self.unit / 2, jnp.float32)
-        spins, _, _ = chain.update(self.model, chain.Spins(state.spins, state.overlaps), site, limit)
+        spins, _, _ = replica.update(self.model, replica.Spins(state.spins, state.overlaps), site, limit)
         last = state.position + 1 == len(self.model.sites)
         return State(*spins, state.key, state.sweep + last, jnp.where(last, 0, state.position + 1))
 
     def energy(self, state: State) -> jax.Array:
         """E in floating point. The problem's own `value` is exact."""
         model, real = self.model, self.model.strengths.dtype
-        fields = jax.vmap(lambda site: chain.coupled_field(model, state.spins, site))(model.sites)
+        fields = jax.vmap(lambda site: replica.coupled_field(model, state.spins, site))(model.sites)
         coupled = (state.spins[model.sites] * (fields.astype(real) + model.bias[model.sites])).sum() / -2
         return (
-            coupled + chain.low_rank_energy(model, chain.Spins(state.spins, state.overlaps))
+            coupled + replica.low_rank_energy(model, replica.Spins(state.spins, state.overlaps))
         ) * self.unit + self.constant
 
 
@@ -90,7 +88,9 @@ def sampler(problem: Problem | Network, rule: str = "glauber", order: str = "seq
         ):
             raise ValueError("this problem needs 64-bit numbers: work inside `with jax.enable_x64(True):`")
     sites = visiting_order(fixed.couplings, order, np.ones(network.size, bool))
-    model = jax.device_put(chain.Model.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random")))
+    model = jax.device_put(
+        replica.NetworkArrays.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random"))
+    )
     kind = _Descender if rule == "hopfield" else Sampler
     return kind(
         model, jnp.asarray(fixed.energy(1)), jnp.asarray(network.terms.over_spins()[3] + network.constant)
@@ -107,5 +107,5 @@ class _Descender(Sampler):
 def keys(seed: int, replicas: int) -> jax.Array:
     """A key for each replica: those that `anneal` uses for this seed."""
     return jnp.asarray(
-        streams.replica_keys(checks.whole(seed, "seed", 0), 0, checks.whole(replicas, "replicas", 1)).T
+        random.replica_keys(checks.whole(seed, "seed", 0), 0, checks.whole(replicas, "replicas", 1)).T
     )

@@ -4,15 +4,16 @@ from dataclasses import replace
 import pytest
 from hypothesis import settings
 
-from jaxspin import devices, engines
-from jaxspin.engines import cpu
+from jaxspin import engines
 from jaxspin.engines import jax as jax_engine
+from jaxspin.engines import numba
+from jaxspin.runtime import devices
 
 os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # commands must not write to the user's cache
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-LOOPS = {f"numba-{loop.name}": loop for loop in cpu.LOOPS} | {
+LOOPS = {f"numba-{loop.name}": loop for loop in numba.LOOPS} | {
     f"jax-{loop.name}": loop for loop in jax_engine.LOOPS
 }
 

@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 
 import jaxspin as js
-from jaxspin import devices
+from jaxspin.runtime import devices
 
 
 def annealed(problem, replicas=700, **settings):

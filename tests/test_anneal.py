@@ -12,8 +12,8 @@ import truth
 from scipy import sparse
 
 import jaxspin as js
-from jaxspin.control import Control
-from jaxspin.run import Run
+from jaxspin.annealing.execution import Run
+from jaxspin.runtime.stopping import Control
 
 WEIGHTS, BIAS = truth.random_network(12, 1, "real")
 LEAST = truth.energies(WEIGHTS, BIAS, truth.all_states(12)).min()

@@ -6,15 +6,21 @@ import pytest
 import truth
 
 import jaxspin as js
-from jaxspin import driver, engines
+from jaxspin import engines
+from jaxspin.annealing import batch
 from jaxspin.engines.jax import packed
 
 RULES = ["metropolis", "glauber", "hopfield"]
-PHASED = ["numba-fields", "jax-plain", "gpu-plain", "gpu-bursts"]  # they take single updates, in any order
+PHASED = [
+    "numba-general",
+    "jax-general",
+    "gpu-general",
+    "gpu-grouped",
+]  # they take single updates, in any order
 OWN_STREAM = ["numba-packed", "jax-packed", "gpu-packed"]
-SPARSE = ["jax-levels", "gpu-levels", "gpu-counts"]
-FIXED_ORDER = [*OWN_STREAM, *SPARSE, "numba-lanes", "numba-blocks", "jax-blocks", "gpu-blocks", *PHASED]
-RANDOM_ORDER = ["numba-teams", *PHASED]
+SPARSE = ["jax-sparse", "gpu-sparse", "gpu-counts"]
+FIXED_ORDER = [*OWN_STREAM, *SPARSE, "numba-sparse", "numba-dense", "jax-dense", "gpu-dense", *PHASED]
+RANDOM_ORDER = ["numba-random_order", *PHASED]
 EVERY_LOOP = [(loop, "sequential") for loop in FIXED_ORDER] + [(loop, "random") for loop in RANDOM_ORDER]
 COOLING = [4.0, 2.5, 1.5]
 SIZE = 8
@@ -45,7 +51,7 @@ CHAINS = [
     for loop, order in [*EVERY_LOOP, *((loop, "colored") for loop in FIXED_ORDER)]
     for kind in [whole_kind(loop), "real", "low rank"]
     if (kind == whole_kind(loop) or loop not in [*OWN_STREAM, "gpu-counts"])
-    and (kind != "low rank" or loop in ["numba-lanes", *RANDOM_ORDER])
+    and (kind != "low rank" or loop in ["numba-sparse", *RANDOM_ORDER])
 ]
 
 
@@ -76,7 +82,7 @@ def test_phases_shorter_than_a_sweep_follow_the_exact_chain(use_loop, loop, orde
     )
 
 
-@pytest.mark.parametrize(("loop", "order"), [case for case in EVERY_LOOP if case[0] != "numba-teams"])
+@pytest.mark.parametrize(("loop", "order"), [case for case in EVERY_LOOP if case[0] != "numba-random_order"])
 def test_clamped_spins_hold_and_the_rest_follow_the_exact_chain(use_loop, loop, order):
     use_loop(loop)
     network, energy = network_and_energies(whole_kind(loop))
@@ -128,7 +134,7 @@ def test_jax_packed_descent_never_misses_a_flip(use_loop, monkeypatch):
     assert (result.states == bias).all()
 
 
-@pytest.mark.parametrize("loop", ["numba-packed", "numba-lanes", "jax-packed", "jax-levels", "gpu-counts"])
+@pytest.mark.parametrize("loop", ["numba-packed", "numba-sparse", "jax-packed", "jax-sparse", "gpu-counts"])
 @pytest.mark.parametrize(
     "chance", [1e-4, 3.6e-4]
 )  # below the packed loop's leading digits, and between two of them
@@ -159,7 +165,7 @@ def graph_with_hubs():
 def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
     """They share their random numbers. Only a last-digit difference in the noise can part two replicas."""
     settings = {"rule": "glauber", "order": order, "schedule": [60, 3, 2, 1], "seed": 6}
-    use_loop("numba-fields")
+    use_loop("numba-general")
     expected = js.anneal(graph_with_hubs(), 130, **settings).states
     use_loop(loop)
     assert (js.anneal(graph_with_hubs(), 130, **settings).states == expected).all(axis=1).sum() >= 129
@@ -167,7 +173,7 @@ def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
 
 @pytest.mark.parametrize(
     ("loop", "other"),
-    [("gpu-levels", "numba-fields"), ("gpu-counts", "numba-fields"), ("gpu-packed", "jax-packed")],
+    [("gpu-sparse", "numba-general"), ("gpu-counts", "numba-general"), ("gpu-packed", "jax-packed")],
 )
 def test_many_levels_in_relay_take_the_same_course(use_loop, loop, other):
     network = lattice() if loop == "gpu-packed" else js.MaxCut(nx.gnm_random_graph(300, 2400, seed=1)).network
@@ -180,12 +186,12 @@ def test_many_levels_in_relay_take_the_same_course(use_loop, loop, other):
     assert (js.anneal(network, 130, **settings).states == expected).all(axis=1).sum() >= 129
 
 
-@pytest.mark.parametrize("loop", ["gpu-levels", "gpu-counts"])
+@pytest.mark.parametrize("loop", ["gpu-sparse", "gpu-counts"])
 def test_a_hub_whose_segments_take_several_chunks(use_loop, monkeypatch, loop):
     monkeypatch.setattr("jaxspin.engines.jax.layout.PADDING", 0)
     graph = nx.compose(nx.wheel_graph(300), nx.Graph((50, leaf) for leaf in range(200, 300)))
     settings = {"rule": "glauber", "schedule": [30, 3], "seed": 6}
-    use_loop("numba-fields")
+    use_loop("numba-general")
     expected = js.anneal(js.MaxCut(graph), 130, **settings).states
     use_loop(loop)
     assert (js.anneal(js.MaxCut(graph), 130, **settings).states == expected).all(axis=1).sum() >= 129
@@ -218,7 +224,7 @@ def test_threads_legs_and_batches_do_not_change_the_result(use_loop, monkeypatch
     expected = js.anneal(network, 1100, threads=1, **settings).states
     np.testing.assert_array_equal(js.anneal(network, 1100, threads=3, **settings).states, expected)
     np.testing.assert_array_equal(js.anneal(network, 65, **settings).states, expected[:65])
-    monkeypatch.setattr(driver, "LONGEST_LEG", 13)
+    monkeypatch.setattr(batch, "LONGEST_LEG", 13)
     np.testing.assert_array_equal(js.anneal(network, 1100, threads=1, **settings).states, expected)
 
 

@@ -16,11 +16,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxspin as js
-from jaxspin import accelerator, devices, engines, functional
+from jaxspin import engines, functional
+from jaxspin._base import bitpack
+from jaxspin.annealing.execution import Run
 from jaxspin.engines import jax as jax_engine
 from jaxspin.graded import circuit
-from jaxspin.native import bits
-from jaxspin.run import Run
+from jaxspin.runtime import accelerator, devices
 
 RING = js.MaxCut(nx.cycle_graph(100))
 
@@ -107,7 +108,7 @@ def test_the_jobs_reach_every_loop_of_an_accelerator(use_devices, monkeypatch):
         raise InterruptedError
 
     def plan(run):
-        run.course = js.schedule.Course(run.schedule, run.updates, run.sweep)
+        run.course = js.schedule.Timeline(run.schedule, run.updates, run.sweep)
         note(run)
 
     monkeypatch.setattr(Run, "_prepare", plan)
@@ -138,7 +139,7 @@ def test_sums_on_a_device_are_exact(seed, terms, both):
     a, b = spins[:, pairs[:, 0]], spins[:, pairs[:, 1]]
     with jax.enable_x64(True), pytest.MonkeyPatch.context() as patch:
         patch.setattr(jax_engine.bits, "_SUMMANDS", 128 * 77)
-        sums = bits.sum_where(found.deal(bits.pack(spins, 2)), pairs, weights, both)
+        sums = bitpack.sum_where(found.deal(bitpack.pack(spins, 2)), pairs, weights, both)
     np.testing.assert_array_equal(sums, ((a > 0) & (b > 0) if both else a != b) @ weights)
 
 
@@ -182,7 +183,7 @@ def test_an_accelerator_reports_progress_and_stops_on_time(use_devices):
     use_devices(accelerated=True)
     settings = {"schedule": js.Schedule.linear(1, 0), "backend": "jax"}
     js.anneal(RING, 64, 2, **settings)
-    control = js.control.Control(2, time_limit=1.5)
+    control = js.runtime.stopping.Control(2, time_limit=1.5)
     result = Run(
         RING, js.settings.Settings.checked(RING, replicas=64, sweeps=10**8, **settings), control
     ).perform()

@@ -13,7 +13,7 @@ from unittest import mock
 import jax
 import pytest
 
-from jaxspin import exchange
+from jaxspin.runtime import allgather
 
 JOIN = """
 import json, os, sys, warnings, jax, numpy as np, jaxspin as js, jobs
@@ -67,8 +67,8 @@ def answers(script):
 
 def test_both_get_the_result_of_one_process():
     first, second = answers("""
-        import jaxspin.exchange
-        js.crew._POOLED, js.exchange.PARCEL = 2**14, 2**13
+        import jaxspin.runtime.allgather
+        js.runtime.process_group._POOLED, js.runtime.allgather.PARCEL = 2**14, 2**13
         answer = jobs.digests(distributed=True, threads=1 + rank), None if rank else jobs.digests()
     """)
     assert first[0] == second[0] == first[1]
@@ -76,7 +76,7 @@ def test_both_get_the_result_of_one_process():
 
 def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
     first, second = answers("""
-        from jaxspin.run import Run
+        from jaxspin.annealing.execution import Run
         problem, firsts, anneal_batch = js.Partition(range(1, 21)), [], Run.anneal_batch
         def noted(run, first):
             if rank and len(firsts) == 2:
@@ -92,15 +92,15 @@ def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
             js.anneal(problem, 9 + rank, distributed=True)
         except ValueError as error:
             refusal = str(error)
-        crew, failures = js.crew.Crew.of(True), []
+        group, failures = js.runtime.process_group.ProcessGroup.of(True), []
         def in_a_batch():
-            with crew.together():
-                crew.in_touch(js.control.Control(1), lambda: 1 / (1 - rank))
+            with group.together():
+                group.in_touch(js.runtime.stopping.Control(1), lambda: 1 / (1 - rank))
         for call in in_a_batch, lambda: js.anneal(problem, rank, distributed=True):
             try:
                 call()
             except (ValueError, ZeroDivisionError) as error:
-                failures += crew.gathered(str(error))
+                failures += group.gathered(str(error))
         held = [3, 7][:: 1 - 2 * rank]
         js.anneal(problem, 9, 1, clamp=dict.fromkeys(held, 1), distributed=True)
         prefix = bool((whole.states[: cut.replicas] == cut.states).all())
@@ -132,8 +132,9 @@ def test_a_slow_process_outlasts_the_timeout_of_a_meeting(monkeypatch):
     assert (
         answers("""
         import time
-        crew = js.crew.Crew.of(True)
-        answer = crew.gathered(crew.in_touch(js.control.Control(1), lambda: time.sleep(7 * rank) or rank))
+        group = js.runtime.process_group.ProcessGroup.of(True)
+        control = js.runtime.stopping.Control(1)
+        answer = group.gathered(group.in_touch(control, lambda: time.sleep(7 * rank) or rank))
     """)
         == [[0, 1]] * 2
     )
@@ -182,7 +183,7 @@ def test_ctrl_c_in_one_process_ends_a_dense_recall_in_both():
         try:
             memory.recall(memory.patterns, temperature=1, sweeps=10**7, distributed=True)
         except KeyboardInterrupt:
-            answer = js.crew.Crew.of(True).gathered("ended")
+            answer = js.runtime.process_group.ProcessGroup.of(True).gathered("ended")
     """)
         == [["ended"] * 2] * 2
     )
@@ -244,5 +245,5 @@ def test_the_coordinator_listens_only_at_its_own_address(monkeypatch, environmen
     for name, text in ({f"SLURM_{name}": text for name, text in slurm.items()} | environment).items():
         monkeypatch.setenv(name, text)
     monkeypatch.setattr(jax.distributed, "initialize", initialize := mock.Mock())
-    exchange.join()
+    allgather.join()
     initialize.assert_called_once_with(coordinator_bind_address=address)

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxspin as js
-from jaxspin import differencing
-from jaxspin.quadratic import Quadratic
-from jaxspin.softening import softened
+from jaxspin.model.quadratic import Quadratic
+from jaxspin.model.softening import softened
+from jaxspin.problems import differencing
 
 SIZE = 5
 STATES = truth.all_states(SIZE)

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxspin as js
-from jaxspin.engines.cpu import lanes, packed
-from jaxspin.native import bits, cache, kernels
+from jaxspin._base import bitpack, jit, kernel_cache
+from jaxspin.engines.numba import packed, sparse
 
 RUN = """
 import networkx as nx, jaxspin as js
@@ -28,21 +28,21 @@ print(result.loop, result.values.tolist())
 @given(st.integers(0, 600), st.integers(0, 1100), st.sampled_from([1, 8]))
 def test_packing_round_trip(replicas, size, words):
     spins = np.random.default_rng(size).choice(np.array([-1, 1], np.int8), (replicas, size))
-    np.testing.assert_array_equal(bits.unpack(bits.pack(spins, words), np.empty_like(spins)), spins)
+    np.testing.assert_array_equal(bitpack.unpack(bitpack.pack(spins, words), np.empty_like(spins)), spins)
 
 
 def test_a_new_instance_compiles_nothing():
     def signatures_after(size):
         for kind in "whole", "real":
             js.anneal(js.Network(*truth.random_network(size, size, kind, 0.1)), 1000, 50)
-        return len(lanes._sweep.signatures), len(packed._sweep.signatures)
+        return len(sparse._sweep.signatures), len(packed._sweep.signatures)
 
     assert signatures_after(100) == signatures_after(173)
 
 
 def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
     monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
-    assert kernels.kernel(lambda x: x + 1)(1) == 2
+    assert jit.kernel(lambda x: x + 1)(1) == 2
 
 
 def test_a_processor_without_wide_vectors_gives_the_same_packed_result(tmp_path):
@@ -54,9 +54,7 @@ def test_a_processor_without_wide_vectors_gives_the_same_packed_result(tmp_path)
     assert here == there
 
 
-KERNEL = (
-    "from jaxspin.native.kernels import kernel\nfrom .helper import STEP\nadd = kernel(lambda x: x + STEP)\n"
-)
+KERNEL = "from jaxspin._base.jit import kernel\nfrom .helper import STEP\nadd = kernel(lambda x: x + STEP)\n"
 
 
 @pytest.fixture
@@ -74,8 +72,8 @@ def package(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
 
     def run():
-        cache.source_stamp.cache_clear()
-        cache._read.cache_clear()
+        kernel_cache.source_stamp.cache_clear()
+        kernel_cache._read.cache_clear()
         add = importlib.import_module("kernels.main").add
         total = add(1)
         for name in [name for name in sys.modules if name.split(".")[0] == "kernels"]:

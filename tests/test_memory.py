@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import special, stats
 
 import jaxspin as js
-from jaxspin import archive
+from jaxspin._base import archive
 from jaxspin.memory.memory import RULES
 from jaxspin.memory.weights import Weights
 

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from jaxspin import rules, streams
+from jaxspin._base import random, rules
 
 WORDS = st.integers(0, 2**32 - 1)
 
 
 def test_no_two_replicas_or_seeds_share_a_key():
-    keys = np.hstack([streams.replica_keys(seed, 0, 500_000) for seed in range(4)])
+    keys = np.hstack([random.replica_keys(seed, 0, 500_000) for seed in range(4)])
     assert len(np.unique(keys[0].astype(np.uint64) << 32 | keys[1])) == 2_000_000
 
 
@@ -22,9 +22,9 @@ def test_no_two_replicas_or_seeds_share_a_key():
 def test_hash_is_uniform_and_free_of_serial_correlation_along_each_input(varying):
     inputs = [np.full(2**20, value, np.uint32) for value in (0x12345678, 0x9ABCDEF0, 3, 5)]
     inputs[varying] = (
-        np.arange(2**20, dtype=np.uint32) if varying > 1 else streams.replica_keys(1, 0, 2**20)[0]
+        np.arange(2**20, dtype=np.uint32) if varying > 1 else random.replica_keys(1, 0, 2**20)[0]
     )
-    bits = streams.random_bits(*inputs)
+    bits = random.random_bits(*inputs)
     for shift in 0, 13, 26:
         digits = bits >> shift & 63
         for lag in 1, 2, 16, 1024:
@@ -43,12 +43,12 @@ def test_hash_is_uniform_and_free_of_serial_correlation_along_each_input(varying
 )
 def test_philox_gives_the_known_answers_of_random123(rounds, word, expected):
     word = np.array([word], np.uint32)
-    assert " ".join(f"{x[0]:08x}" for x in streams.philox([word] * 2, [word] * 4, rounds)) == expected
+    assert " ".join(f"{x[0]:08x}" for x in random.philox([word] * 2, [word] * 4, rounds)) == expected
 
 
 def test_uniform_is_never_zero_or_one():
     extremes = np.array([0, 1, 2**32 - 2, 2**32 - 1], np.uint32)
-    assert ((streams.uniform(extremes) > 0) & (streams.uniform(extremes) < 1)).all()
+    assert ((random.uniform(extremes) > 0) & (random.uniform(extremes) < 1)).all()
     assert (rules.noise(extremes, rules.SOFTNESS["metropolis"]) > 0).all()
     assert np.isfinite(rules.noise(extremes, rules.SOFTNESS["glauber"])).all()
 
@@ -62,11 +62,11 @@ def test_logarithm_meets_its_stated_accuracy():
 
 @given(WORDS, WORDS)
 def test_below_is_the_high_half_of_the_product(bits, count):
-    assert streams.below(np.array([bits], np.uint32), np.uint32(count))[0] == bits * count >> 32
+    assert random.below(np.array([bits], np.uint32), np.uint32(count))[0] == bits * count >> 32
 
 
 def test_random_states_are_balanced_and_the_same_in_jax():
-    keys = streams.replica_keys(2, 0, 2000)
-    spins = streams.random_spins(keys, 77)
+    keys = random.replica_keys(2, 0, 2000)
+    spins = random.random_spins(keys, 77)
     truth.assert_share((spins == 1).sum(), spins.size, 0.5)
-    np.testing.assert_array_equal(streams.random_spins(jnp.asarray(keys), 77), spins)
+    np.testing.assert_array_equal(random.random_spins(jnp.asarray(keys), 77), spins)

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxspin as js
-from jaxspin import stats
+from jaxspin._base import stats
 
 
 @given(st.integers(0, 500), st.integers(0, 500))

@@ -5,7 +5,7 @@ import truth
 from scipy import special
 
 import jaxspin as js
-from jaxspin import stats
+from jaxspin._base import stats
 
 
 def assert_near(interval, expected):

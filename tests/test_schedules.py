@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import jaxspin as js
-from jaxspin.schedule import Course
+from jaxspin.model.schedule import Timeline
 
 
 def test_explicit_schedules_include_both_ends():
@@ -21,7 +21,7 @@ def test_explicit_schedules_include_both_ends():
 
 @given(st.integers(1, 30), st.integers(1, 9), st.integers(0, 50), st.integers(1, 50))
 def test_any_leg_of_a_stepwise_schedule(hold, sweep, start, length):
-    course = Course(js.Schedule.stepwise(5, 0.5, hold), 100, sweep)
+    course = Timeline(js.Schedule.stepwise(5, 0.5, hold), 100, sweep)
     expected = [5 * 0.5 ** (update // hold) for update in range(start, start + length)]
     assert np.repeat(*course.phases(start, start + length, 1)).tolist() == expected
 
@@ -130,6 +130,6 @@ def test_spins_that_need_no_annealing_do_not_take_the_sweeps(kind):
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=9), st.integers(1, 9))
 def test_every_update_falls_in_the_band_of_its_temperature(temperatures, cold):
-    course = Course(js.Schedule.through(temperatures), 3 * len(temperatures), 3)
+    course = Timeline(js.Schedule.through(temperatures), 3 * len(temperatures), 3)
     bands = [band for start, stop, band in course.spans(np.array([cold, 2])) for _ in range(start, stop)]
     assert bands == [(t < cold) + (t < 2) for t in temperatures for _ in range(3)]

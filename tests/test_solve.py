@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
 import jaxspin as js
-from jaxspin import differencing
-from jaxspin.control import Control
+from jaxspin.problems import differencing
+from jaxspin.runtime.stopping import Control
 from jaxspin.solving import clusters, multilevel, plans
 from jaxspin.solving.reduction import Reduction
 from jaxspin.solving.search import Search

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxspin as js
-from jaxspin import archive
+from jaxspin._base import archive
 
 VERSION_1 = Path(__file__).parent / "data" / "result-1.npz"  # never to be written again
 LABELS = [7, 2.5, "a", ("b", (1, None)), frozenset({1, "c"}), b"d"]

@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import binomtest
 
 import jaxspin as js
-from jaxspin import devices
 from jaxspin.cli import main
+from jaxspin.runtime import devices
 from jaxspin.sweeps.subjects import Annealing
 from jaxspin.tsp.batches import Batches
 

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..display import printable
-from ..signals import handling
+from .._base.text import printable
+from ..runtime.signals import handling
 from . import annealing, jax_cache, recall, saved, sweep, tsp
 
 app = typer.Typer(

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
-from ..signals import on_interrupt
+from ..runtime.signals import on_interrupt
 from .saved import AsJson, Plot, Seed, Target, Threads, show
 from .sharing import Distributed, shared
 

@@ -7,9 +7,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from .. import checks, output
+from .._base import checks, output
 from ..formats import read_numbers
-from ..schedule import Schedule
+from ..model.schedule import Schedule
 
 _KINDS = ("geometric", "linear", "stepwise", "constant")
 

@@ -62,9 +62,9 @@ def recall(
     """Store patterns in an associative memory, and recall them from cues."""
     import numpy as np
 
-    from ..crew import Crew
+    from ..annealing.settings import chosen_seed
     from ..formats import patterns as formats
-    from ..settings import chosen_seed
+    from ..runtime.process_group import ProcessGroup
     from . import parsing
 
     if (cues is None) == (noise is None) or (noise is None and copies != 1):
@@ -81,7 +81,7 @@ def recall(
     memory = _memory(patterns, store or [], reading, {k: v for k, v in learning.items() if v is not None})
     if memory.patterns.ndim == 3:
         reading["shape"] = memory.patterns.shape[1:]
-    seed = chosen_seed(seed, Crew.of(distributed))
+    seed = chosen_seed(seed, ProcessGroup.of(distributed))
     starts = js.read_patterns(cues, **reading) if noise is None else memory.noisy(noise, copies, seed)
     if out and out.suffix.lower() in formats.IMAGE_SUFFIXES and starts.ndim != 3:
         raise ValueError(f"only pictures can be written to {out}: give --shape")
@@ -128,7 +128,7 @@ def _memory(source: str, more: list[str], reading: dict[str, Any], learning: dic
 
 def _rules(names: list[str]) -> tuple[str | None, str | None]:
     """(storage rule, update rule)."""
-    from .. import checks, rules
+    from .._base import checks, rules
     from ..memory.memory import RULES
 
     names = [checks.choice(name, "rule", [*RULES, "auto", *rules.SOFTNESS, *rules.ALIASES]) for name in names]

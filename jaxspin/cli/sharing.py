@@ -19,11 +19,11 @@ def shared(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(*positional: Any, **options: Any) -> None:
-        from ..crew import Crew
+        from ..runtime.process_group import ProcessGroup
 
-        crew = Crew.of(options["distributed"])
-        with crew.together():
-            if not crew.rank:
+        group = ProcessGroup.of(options["distributed"])
+        with group.together():
+            if not group.rank:
                 return command(*positional, **options)
             with redirect_stdout(io.StringIO()):
                 command(*positional, **options | dict.fromkeys(options.keys() & _OUTPUTS))

@@ -58,7 +58,7 @@ def sweep(
     plot: Annotated[Path | None, Option(help="Save heat maps over the first two parameters.")] = None,
 ) -> None:
     """Measure a method over a grid, or a random design, of its parameters."""
-    from .. import checks
+    from .._base import checks
     from . import parsing
 
     problem = checks.choice(problem, "problem", ["tsp", *_PROBLEMS])

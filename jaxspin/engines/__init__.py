@@ -1,7 +1,7 @@
 """The two engines behind one interface. They know nothing of problems, files or statistics."""
 
-from .. import accelerator
-from . import cpu
+from ..runtime import accelerator
+from . import numba
 from .contract import Batch, Dynamics, Loop, States, as_rows
 
 __all__ = ["BACKENDS", "Batch", "Dynamics", "Loop", "States", "as_rows", "faster_backend", "loop_for"]
@@ -14,7 +14,7 @@ _WORTH_A_LAUNCH = 30e3  # what some ten cores do while a GPU starts one kernel
 def loop_for(backend: str, dynamics: Dynamics, replicas: int) -> Loop:
     """The backend's fastest loop for these dynamics."""
     if backend == "numba":
-        return cpu.loop_for(dynamics, replicas)
+        return numba.loop_for(dynamics, replicas)
     from . import jax  # slow to import
 
     return jax.loop_for(dynamics)
@@ -22,7 +22,7 @@ def loop_for(backend: str, dynamics: Dynamics, replicas: int) -> Loop:
 
 def faster_backend(dynamics: Dynamics, replicas: int, updates: int) -> str:
     """Numba, which always wins on a CPU, unless JAX has an accelerator and the job is long and wide."""
-    cost = cpu.least_cost(dynamics, replicas)
+    cost = numba.least_cost(dynamics, replicas)
     if updates * cost <= _WORTH_A_DEVICE or not accelerator.is_usable():
         return "numba"
     from . import jax

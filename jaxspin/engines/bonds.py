@@ -6,9 +6,9 @@ A weight w counts as |w| unit bonds. A site with d bonds, c of them unsatisfied,
 import numpy as np
 from scipy import sparse
 
-from ..fixed_point import FixedPoint
-from ..rules import flip_probability
-from ..streams import Array
+from .._base.random import Array
+from .._base.rules import flip_probability
+from ..model.fixed_point import FixedPoint
 from .rows import Rows, starts_of
 
 DIGITS = 12  # of a flip's chance, compared in every lane; the few lanes that tie draw again

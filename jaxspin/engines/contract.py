@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..fixed_point import FixedPoint
-from ..native.bits import pack
-from ..rules import SOFTNESS
-from ..streams import Array, random_spins, replica_keys
+from .._base.bitpack import pack
+from .._base.random import Array, random_spins, replica_keys
+from .._base.rules import SOFTNESS
+from ..model.fixed_point import FixedPoint
 
 
 @dataclass(frozen=True)

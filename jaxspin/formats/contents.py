@@ -8,7 +8,7 @@ import zlib
 from functools import cached_property
 from pathlib import Path
 
-from .. import checks
+from .._base import checks
 
 Source = str | os.PathLike[str]  # "-" is standard input
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import checks
+from .._base import checks
 from .contents import Contents
 from .entries import Entries, Options
 from .text import TextFile

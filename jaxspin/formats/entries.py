@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .. import checks, inputs
+from .._base import checks
+from ..model import convert
 
 # sum: repeats add. merge: they are one, and must agree. refuse: the format gives them no meaning.
 # mirror: they are one if every pair is listed once in each direction, and otherwise ambiguous.
@@ -34,7 +35,7 @@ class Entries:
     weights: np.ndarray
     error: Callable[[int, str], ValueError]  # points at the place of an entry
     repeats: Repeats = "sum"
-    labels: inputs.Labels = None
+    labels: convert.Labels = None
     vertex_weights: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)  # on how the file was read
     # Of a model, where its format says:

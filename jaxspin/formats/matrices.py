@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .. import archive, inputs
+from .._base import archive
+from ..model import convert
 from .contents import Contents
 from .entries import Entries, Options
 from .labels import as_labels
@@ -81,7 +82,7 @@ def numpy_file(contents: Contents, options: Options) -> Entries:
     if fields is not None:
         if (entries.rows == entries.columns).any():
             raise ValueError(f"{contents.name} gives fields twice: in h, and on the diagonal of J")
-        fields = inputs.vector(fields, f"h in {contents.name}", None, entries.size)
+        fields = convert.vector(fields, f"h in {contents.name}", None, entries.size)
         entries.rows, entries.columns = (
             np.append(ends, range(entries.size)) for ends in (entries.rows, entries.columns)
         )
@@ -91,7 +92,7 @@ def numpy_file(contents: Contents, options: Options) -> Entries:
 
 def from_matrix(square: Any, name: str, options: Options) -> Entries:
     """Both halves of a model's matrix count. A graph's must be symmetric, or only one triangle."""
-    listed = inputs.matrix(square, f"the matrix in {name}", None).tocoo()
+    listed = convert.matrix(square, f"the matrix in {name}", None).tocoo()
 
     def error(entry: int, message: str) -> ValueError:
         return ValueError(f"{name}, row {listed.row[entry] + 1}, column {listed.col[entry] + 1}: {message}")

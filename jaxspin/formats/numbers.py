@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from .. import checks
+from .._base import checks
 from .counted import rudy
 from .entries import Options
 from .text import Source, TextFile, counts_up

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
-from .. import archive, checks
+from .._base import archive, checks
 from ..memory.form import ORDERS, as_array, flattened, pixels
 from .contents import Contents
 from .text import TextFile, number

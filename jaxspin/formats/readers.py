@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import sparse
 
-from .. import checks
+from .._base import checks
 from ..problems import Graph, Ising, Qubo
-from ..problems.models import Model
+from ..problems.models import QuadraticModel
 from .contents import Contents, Source
 from .entries import DUPLICATES, Entries, Options
 from .recognition import FORMATS, GRAPH_FORMATS, MODEL_FORMATS, Reading
 
-_KINDS: dict[str, type[Model]] = {"qubo": Qubo, "ising": Ising}
+_KINDS: dict[str, type[QuadraticModel]] = {"qubo": Qubo, "ising": Ising}
 _ALIASES = {
     "edgelist": "edges",
     "snap": "edges",
@@ -52,7 +52,7 @@ def read_model(
     instance: int | None = None,
     header: bool | None = None,
     duplicates: str | None = None,
-) -> Model:
+) -> QuadraticModel:
     """A `Qubo` or an `Ising`. Its `origin` says how the file was read.
 
     Args:

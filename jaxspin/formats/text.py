@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import checks
+from .._base import checks
 from .contents import Contents, Source
 
 __all__ = [

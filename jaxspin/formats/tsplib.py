@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
+from .._base import checks
 from ..tsp.instance import city_count, euclidean
 from .contents import Contents, Source
 from .text import number

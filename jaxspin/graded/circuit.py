@@ -11,8 +11,8 @@ import optax
 from jax.scipy.special import entr
 from jax.tree_util import Partial
 
-from .. import checks, streams
-from ..devices import Devices, Static
+from .._base import checks, random
+from ..runtime.devices import Devices, Static
 
 SETTLED = 1e-6  # the most that a settled output moves in a step
 OPTIMIZERS = {"euler": optax.sgd(1.0), "momentum": optax.sgd(1.0, momentum=0.9), "adam": optax.adam(1.0)}
@@ -90,7 +90,7 @@ def transformation(optimizer: Any) -> optax.GradientTransformation:
 def noise(keys: Any, shape: tuple[int, ...], draw: Any = 0) -> jax.Array:
     """Uniform numbers within ±1 of shape (*shape, replicas), from each replica's own stream."""
     neurons = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(*shape, 1)
-    return 2 * streams.uniform(streams.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
+    return 2 * random.uniform(random.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
 
 
 def leg_length(state: State, on: Devices | None = None) -> int:

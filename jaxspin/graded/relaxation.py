@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from .. import checks
-from ..network import Network
-from ..settings import chosen_seed
-from ..streams import replica_keys
+from .._base import checks
+from .._base.random import replica_keys
+from ..annealing.settings import chosen_seed
+from ..model.network import Network
 from . import circuit
 from .circuit import Circuit
 

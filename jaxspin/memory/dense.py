@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import devices
-from ..control import Control
-from ..crew import Crew
-from ..devices import Devices, Static
-from ..rules import SOFTNESS, noise
-from ..schedule import Course, Schedule
-from ..settings import Settings
-from ..streams import SECOND_DRAW, below, random_bits, replica_keys
+from .._base.random import SECOND_DRAW, below, random_bits, replica_keys
+from .._base.rules import SOFTNESS, noise
+from ..annealing.settings import Settings
+from ..model.schedule import Schedule, Timeline
+from ..runtime import devices
+from ..runtime.devices import Devices, Static
+from ..runtime.process_group import ProcessGroup
+from ..runtime.stopping import Control
 
 _CACHED_OVERLAPS, _WIDE_OVERLAPS = 2**17, 2**21  # cues times patterns, on a CPU and on an accelerator
 _ROUNDING = 1e-13  # of the size of the energy's terms: a smaller change is none
@@ -39,13 +39,13 @@ class Dense:
         """Where each row ends. `held` is a mask of clamped neurons: one row, or one for each cue."""
         if settings.backend == "numba":
             raise ValueError("a polynomial or exponential memory runs on the jax backend only")
-        crew, columns = Crew.of(distributed), self.patterns.T.astype(float)
-        crew.check_alike(lambda: [self.patterns, self.degree, spins, held, *settings.described()])
+        group, columns = ProcessGroup.of(distributed), self.patterns.T.astype(float)
+        group.check_alike(lambda: [self.patterns, self.degree, spins, held, *settings.described()])
         # Batches have a power of two of rows, so that few shapes are compiled.
         found, (size, count) = devices.visible(), columns.shape
         lanes = min((_WIDE_OVERLAPS if found.accelerated else _CACHED_OVERLAPS) // count or 1, len(spins))
         lanes = int(min(lanes, found.room(128 * count + 32 * size, columns)))
-        on, rounds = found.rounds(len(spins), 1 << (min(crew.gathered(lanes)) - 1).bit_length(), crew)
+        on, rounds = found.rounds(len(spins), 1 << (min(group.gathered(lanes)) - 1).bit_length(), group)
 
         sites = np.flatnonzero(~held.all(axis=0)).astype(np.uint32)
         free, keys = ~np.broadcast_to(held, spins.shape), replica_keys(settings.seed, 0, len(spins))
@@ -60,8 +60,8 @@ class Dense:
                 ends[numbers[real]] = np.asarray(self._follow(on, tables, settings, control, *batch))[real]
             done[numbers[real]] = True
 
-        crew.in_touch(control, lambda: control.share(work, list(rounds)))
-        crew.pool(done, ends)
+        group.in_touch(control, lambda: control.share(work, list(rounds)))
+        group.pool(done, ends)
         return ends
 
     def _follow(
@@ -76,7 +76,7 @@ class Dense:
     ) -> Any:
         sweep, cold, random = len(tables[1]), settings.rule == "hopfield", settings.order == "random"
         schedule = Schedule.constant(0) if cold or settings.schedule is None else settings.schedule
-        course = Course(schedule, settings.length(sweep), max(sweep, 1))
+        course = Timeline(schedule, settings.length(sweep), max(sweep, 1))
         rule = Static(self.degree), Static(random), SOFTNESS[settings.rule]
         for number, start in enumerate(range(0, course.updates, course.sweep)):
             updates = np.arange(start, start + sweep)

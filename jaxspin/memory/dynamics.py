@@ -5,18 +5,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .. import checks
-from ..network import Network
+from .._base import checks
+from ..annealing.settings import Settings
+from ..model.network import Network
+from ..model.schedule import Schedule
 from ..problems import Problem
-from ..schedule import Schedule
-from ..settings import Settings
 
 WARM_SWEEPS = 100  # before the descent, if a temperature is given without a length
 _RANDOM_SWEEPS = 8  # between tests for stability
 _ENOUGH_SWEEPS = 10**6  # a descent in fixed order stops at its first quiet sweep
 
 
-class Model(Protocol):
+class StoredEnergy(Protocol):
     """What a storage rule makes."""
 
     def energy(self, spins: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ QUENCH = checked(sweeps=_ENOUGH_SWEEPS, seed=0, backend="numba")
 
 
 def settle(
-    model: Model, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any
+    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any
 ) -> np.ndarray:
     """Run for the length that is set. Without one, run warm if asked, and then descend until stable."""
     if settings.sweeps is not None or settings.updates is not None:
@@ -66,7 +66,7 @@ def settle(
 
 
 def stable(
-    model: Model, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any
+    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any
 ) -> np.ndarray:
     """Whether each row is a state in which no free neuron's flip lowers the energy."""
     sweep = replace(QUENCH, sweeps=1, backend=settings.backend)

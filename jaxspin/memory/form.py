@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import checks
+from .._base import checks
 
 ORDERS = ("row", "column")
 _SMUDGE = 64  # of 255: how far from black or white a pixel may be, as after lossy compression

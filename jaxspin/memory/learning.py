@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from .. import stats
-from ..streams import random_spins, replica_keys
+from .._base import stats
+from .._base.random import random_spins, replica_keys
 from .dynamics import QUENCH
 from .weights import Weights, check_dense
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import archive, checks
-from ..crew import Crew, collective
-from ..output import Destination
-from ..settings import chosen_seed
+from .._base import archive, checks
+from .._base.output import Destination
+from ..annealing.settings import chosen_seed
+from ..runtime.process_group import ProcessGroup, collective
 from . import dynamics, learning
 from .form import Form, as_array
 from .result import Recall
@@ -41,7 +41,7 @@ class Memory:
     """
 
     dreams: int  # that were unlearned
-    _model: dynamics.Model
+    _model: dynamics.StoredEnergy
     _spins: np.ndarray  # the patterns, as rows of ±1
     _form: Form
 
@@ -134,7 +134,7 @@ class Memory:
         The other keywords are those of `anneal`.
         """
         length = {"schedule": schedule, "sweeps": sweeps, "updates": updates}
-        seed = chosen_seed(seed, Crew.of(distributed))
+        seed = chosen_seed(seed, ProcessGroup.of(distributed))
         control = {"threads": threads, "progress": progress, "distributed": distributed}
         settings = dynamics.checked(temperature, rule=rule, order=order, seed=seed, backend=backend, **length)
         if not 0 < checks.real(min_overlap, "min_overlap") <= 1:
@@ -235,7 +235,7 @@ class Memory:
         array = as_array(patterns, "patterns")
         self._spins, self._form = Form.of(array).read(array, "patterns")
 
-    def _learn(self, spins: np.ndarray, earlier: Any) -> tuple[dynamics.Model, int]:
+    def _learn(self, spins: np.ndarray, earlier: Any) -> tuple[dynamics.StoredEnergy, int]:
         options, dreams = self._options, 0
         if self.rule in ("polynomial", "exponential"):
             from .dense import Dense  # slow to import

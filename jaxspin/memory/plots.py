@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..output import save_figure
+from .._base.output import save_figure
 from .result import Recall
 
 _SHOWN_CUES = 8

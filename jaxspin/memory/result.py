@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import __version__, checks, stats
-from ..display import aligned
-from ..settings import Settings
-from ..stats import FailureRate, Interval
+from .. import __version__
+from .._base import checks, stats
+from .._base.stats import FailureRate, Interval
+from .._base.text import aligned
+from ..annealing.settings import Settings
 from .form import Form, flattened
 
 OUTCOMES = ("stored", "inverted", "spurious")

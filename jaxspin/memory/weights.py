@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .. import checks
-from ..annealing import anneal
-from ..network import Network
+from .._base import checks
+from ..annealing.api import anneal
+from ..annealing.settings import Settings
+from ..model.network import Network
+from ..model.quadratic import Quadratic
+from ..model.schedule import Schedule
 from ..problems import Problem
-from ..quadratic import Quadratic
-from ..schedule import Schedule
-from ..settings import Settings
 
 _BYTES_A_WEIGHT = 100  # at the peak, while a dense matrix is made ready for the engines
 _USUAL_SIZE = 2048  # neurons, whose full matrix is quickly made

@@ -7,21 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, differencing, inputs
+from .._base import checks
+from ..model import convert
+from . import differencing
 
 _FLIPPED_A_HALF = 14
 _NAME = "the vertex weights"
 _ENUMERATED = 16  # vertices
 
 
-def vertex_weights(given: Any, labels: inputs.Labels, size: int) -> np.ndarray:
+def vertex_weights(given: Any, labels: convert.Labels, size: int) -> np.ndarray:
     """A row for each vertex, in the order of the labels, and a column for each kind of weight."""
     if given is None:
         return np.ones((size, 1), np.int64)
     if isinstance(given, Mapping):
         if len(given) < size:
             raise ValueError(f"{_NAME} cover {len(given)} of the {size} vertices")
-        given = inputs.vector(given, _NAME, labels, size)
+        given = convert.vector(given, _NAME, labels, size)
     weights = checks.number_array(given, _NAME)
     if weights.ndim not in (1, 2) or len(weights) != size or 0 in weights.shape[1:]:
         raise ValueError(

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import inputs
-from ..comparison import Comparison
-from ..inputs import Labels
-from ..native.bits import evaluate, every_state
-from ..network import Network, as_spins
-from ..objective import Objective
+from .._base.bitpack import evaluate, every_state
+from ..model import convert
+from ..model.comparison import Comparison
+from ..model.convert import Labels
+from ..model.network import Network, as_spins
+from ..model.objective import Objective
 
 ENUMERATION_LIMIT = 24  # spins
 
@@ -76,10 +76,10 @@ class Problem:
 
     def spins(self, states: Any, name: str = "states") -> np.ndarray:
         """One state, which may be a dict, or a row for each of many: checked, and as ±1."""
-        if getattr(states, "ndim", 1) == 1 and isinstance(states := inputs.usual(states, name), Mapping):
+        if getattr(states, "ndim", 1) == 1 and isinstance(states := convert.usual(states, name), Mapping):
             if len(states) < self.size:
                 raise ValueError(f"{name} gives {len(states)} of the {self.size} spins")
-            states = inputs.vector(states, name, self.labels, self.size)
+            states = convert.vector(states, name, self.labels, self.size)
         elif self.labels and set(self.labels) == set(getattr(states, "columns", ())):
             states = states[list(self.labels)]
         return as_spins(states, self.size, name, self.binary)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .. import checks, inputs
-from ..network import Network
-from ..objective import Objective
-from ..quadratic import Quadratic
+from .._base import checks
+from ..model import convert
+from ..model.network import Network
+from ..model.objective import Objective
+from ..model.quadratic import Quadratic
 from . import balance
 from .base import Problem
 
@@ -20,7 +21,7 @@ class Graph:
     """An undirected graph as a file gave it. `MaxCut` and `Bisection` take one."""
 
     edges: sparse.csr_array  # the strict upper triangle of the adjacency matrix
-    labels: inputs.Labels = None
+    labels: convert.Labels = None
     vertex_weights: np.ndarray | None = None  # a column for each kind
     origin: str | None = None  # the file, and how it was read
 
@@ -39,13 +40,13 @@ class _Cut(Problem):
     quantity = "cut"
     mirrored = True
 
-    def _read(self, graph: Any) -> inputs.Labels:
+    def _read(self, graph: Any) -> convert.Labels:
         if isinstance(graph, Graph):
             labels, edges, self.origin = graph.labels, graph.edges, graph.origin
         else:
-            labels = inputs.labels_of(graph, "the graph")
-            square = inputs.matrix(graph, "the graph", labels)
-            edges = inputs.symmetric_pairs(square, graph, "the graph", labels)
+            labels = convert.labels_of(graph, "the graph")
+            square = convert.matrix(graph, "the graph", labels)
+            edges = convert.symmetric_pairs(square, graph, "the graph", labels)
         self._cut = Quadratic.of(np.zeros(edges.shape[0], edges.dtype), edges, "cut", "the edge weights")
         return labels
 

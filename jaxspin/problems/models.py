@@ -9,14 +9,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from .. import checks, inputs
-from ..network import Network
-from ..objective import Objective
-from ..quadratic import Quadratic
+from .._base import checks
+from ..model import convert
+from ..model.network import Network
+from ..model.objective import Objective
+from ..model.quadratic import Quadratic
 from .base import Problem
 
 
-class Model(Problem):
+class QuadraticModel(Problem):
     """A quadratic function to minimise, or to maximise. The energy is then its negative."""
 
     @classmethod
@@ -24,7 +25,7 @@ class Model(Problem):
         cls,
         linear: np.ndarray,
         pairs: sparse.csr_array,
-        labels: inputs.Labels = None,
+        labels: convert.Labels = None,
         offset: Any = 0,
         maximize: bool = False,
     ) -> Self:
@@ -34,7 +35,7 @@ class Model(Problem):
         return model
 
     def _assign(
-        self, linear: np.ndarray, pairs: sparse.csr_array, labels: inputs.Labels, offset: Any, maximize: bool
+        self, linear: np.ndarray, pairs: sparse.csr_array, labels: convert.Labels, offset: Any, maximize: bool
     ) -> None:
         self.maximize = bool(maximize)
         if maximize:
@@ -49,7 +50,7 @@ class Model(Problem):
         return replace(energy, unit=Fraction(-1)) if self.maximize else energy
 
 
-class Ising(Model):
+class Ising(QuadraticModel):
     """Minimise E = h's + s'Js over spins s = ±1.
 
     As in dimod, J[i, j] and J[j, i] both count, so a symmetric array counts each pair twice.
@@ -64,13 +65,13 @@ class Ising(Model):
     """
 
     def __init__(self, h: Any = None, J: Any = None, maximize: bool = False) -> None:
-        labels = inputs.labels_of(J, "J", h)
-        square = inputs.matrix(J, "J", labels, 0 if h is None else np.size(h))
-        fields = inputs.vector(h, "h", labels, square.shape[0])
-        self._assign(fields, inputs.summed_pairs(square), labels, sum(square.diagonal().tolist()), maximize)
+        labels = convert.labels_of(J, "J", h)
+        square = convert.matrix(J, "J", labels, 0 if h is None else np.size(h))
+        fields = convert.vector(h, "h", labels, square.shape[0])
+        self._assign(fields, convert.summed_pairs(square), labels, sum(square.diagonal().tolist()), maximize)
 
 
-class Qubo(Model):
+class Qubo(QuadraticModel):
     """Minimise, or maximise, x'Qx over x = 0 or 1. Q[i, j] and Q[j, i] both count.
 
     Args:
@@ -85,18 +86,18 @@ class Qubo(Model):
     binary = True
 
     def __init__(self, Q: Any, maximize: bool = False) -> None:
-        labels = inputs.labels_of(Q, "Q")
-        square = inputs.matrix(Q, "Q", labels)
-        self._assign(square.diagonal(), inputs.summed_pairs(square), labels, 0, maximize)
+        labels = convert.labels_of(Q, "Q")
+        square = convert.matrix(Q, "Q", labels)
+        self._assign(square.diagonal(), convert.summed_pairs(square), labels, 0, maximize)
 
 
-def from_bqm(bqm: Any, order: Sequence[Hashable] | None = None, maximize: bool = False) -> Model:
+def from_bqm(bqm: Any, order: Sequence[Hashable] | None = None, maximize: bool = False) -> QuadraticModel:
     """dimod's binary quadratic model, offset included, with its variables in `order` or else sorted."""
-    labels = tuple(inputs.sorted_labels(list(bqm.variables)) if order is None else order)
+    labels = tuple(convert.sorted_labels(list(bqm.variables)) if order is None else order)
     linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(labels)[:3]
     name = "the model's biases"
     linear, quadratic, offset = (checks.number_array(part, name) for part in (linear, quadratic, offset))
-    pairs = inputs.assemble(
+    pairs = convert.assemble(
         quadratic, np.minimum(rows, columns), np.maximum(rows, columns), len(labels), name
     )
     kind = Qubo if bqm.vartype.name == "BINARY" else Ising

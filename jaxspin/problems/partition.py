@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, differencing, inputs
-from ..network import Network
-from ..objective import Objective
-from ..quadratic import Quadratic
+from .._base import checks
+from ..model import convert
+from ..model.network import Network
+from ..model.objective import Objective
+from ..model.quadratic import Quadratic
+from . import differencing
 from .base import Problem
 
 _MOST_PLACES = 22  # the largest power of ten that a float holds exactly
@@ -36,14 +38,14 @@ class Partition(Problem):
     mirrored = True
 
     def __init__(self, numbers: Any) -> None:
-        numbers = inputs.usual(numbers, "the numbers")
-        labels = inputs.labels_of(None, "the numbers", numbers)
+        numbers = convert.usual(numbers, "the numbers")
+        labels = convert.labels_of(None, "the numbers", numbers)
         numbers = (
             list(numbers) if isinstance(numbers, range | set) or hasattr(numbers, "__next__") else numbers
         )
         if not hasattr(numbers, "__len__"):
             raise TypeError(f"the numbers must be a sequence or a dict, not {numbers!r}")
-        self.numbers = inputs.vector(numbers, "the numbers", labels, len(numbers))
+        self.numbers = convert.vector(numbers, "the numbers", labels, len(numbers))
         total = checks.absolute_sum(self.numbers)
         checks.within_limit(total, "the numbers")
         self.integers, self._unit, exact = _as_integers(self.numbers, total)

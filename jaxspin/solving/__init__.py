@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..control import Control
+from .._base import checks
+from ..annealing.settings import chosen_seed
 from ..engines import BACKENDS
-from ..network import Network
+from ..model.network import Network
 from ..problems import Bisection, Partition, Problem, as_problem
-from ..progress import progress_bar
-from ..result import Result
-from ..settings import chosen_seed
+from ..results.result import Result
+from ..runtime.progress import progress_bar
+from ..runtime.stopping import Control
 from . import plans
 from .search import Search
 

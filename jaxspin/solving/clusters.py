@@ -7,8 +7,8 @@ this way than any one of its donors holds.
 
 import numpy as np
 
-from ..fixed_point import FixedPoint
-from ..native.kernels import kernel
+from .._base.jit import kernel
+from ..model.fixed_point import FixedPoint
 
 DENSEST = 16  # the mean degree beyond which two states differ in one cluster
 

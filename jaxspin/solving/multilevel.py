@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..control import Control
-from ..driver import descend, excursion
-from ..native.kernels import kernel
-from ..network import Network
-from ..pilot import Pilot
+from .._base.jit import kernel
+from .._base.random import replica_keys
+from ..annealing.autotune import Pilot
+from ..annealing.batch import anneal_states, descend
+from ..model.network import Network
+from ..model.quadratic import Quadratic
+from ..model.schedule import Schedule
 from ..problems import Bisection
-from ..quadratic import Quadratic
-from ..schedule import Schedule
-from ..streams import replica_keys
+from ..runtime.stopping import Control
 from .search import Search
 
 REPLICAS = 64
@@ -74,7 +74,7 @@ def _cycle(
 
     def run(network: Network, spins: np.ndarray, schedule: Schedule, sweeps: int) -> np.ndarray:
         keys = replica_keys(int(random.integers(2**53)), 0, REPLICAS)
-        return excursion(network, spins, keys, schedule, sweeps, "metropolis", control)
+        return anneal_states(network, spins, keys, schedule, sweeps, "metropolis", control)
 
     def cooling(level: Level, share: float) -> Schedule:
         return Schedule.linear(share * level.typical_field, share * level.typical_field / 8)

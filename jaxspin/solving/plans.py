@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from .. import differencing
-from ..driver import descend
-from ..fixed_point import FixedPoint
-from ..problems import Bisection, Partition, Problem
+from ..annealing.batch import descend
+from ..model.fixed_point import FixedPoint
+from ..problems import Bisection, Partition, Problem, differencing
 from ..problems.base import ENUMERATION_LIMIT
-from ..tempering import Tempering, ladder
+from ..sampling.tempering import Tempering, ladder
 from . import multilevel
 from .reduction import Reduction
 from .search import Search

@@ -8,10 +8,10 @@ counts as a coupling to a ghost spin that is always +1.
 import numpy as np
 from scipy import sparse
 
-from ..control import Control
-from ..fixed_point import FixedPoint
-from ..network import Network
-from ..quadratic import Quadratic
+from ..model.fixed_point import FixedPoint
+from ..model.network import Network
+from ..model.quadratic import Quadratic
+from ..runtime.stopping import Control
 
 
 class Reduction:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..control import Control
-from ..engines import Dynamics, cpu
+from ..annealing.execution import Run
+from ..annealing.salvage import rough_schedule
+from ..annealing.settings import Settings
+from ..engines import Dynamics, numba
 from ..problems import Problem
-from ..result import Result, Scored
-from ..run import Run
-from ..salvage import rough_schedule
-from ..settings import Settings
+from ..results.result import Result, Scored
+from ..runtime.stopping import Control
 from . import clusters
 
 FIRST_SWEEPS = 16
@@ -137,7 +137,7 @@ class Search:
         if not fixed.size:
             return {"replicas": 1}
         dynamics = Dynamics.sequential(fixed, "glauber")
-        seconds = {width: 1e-9 * fixed.size * cpu.least_cost(dynamics, width) for width in (512, 64, 8, 1)}
+        seconds = {width: 1e-9 * fixed.size * numba.least_cost(dynamics, width) for width in (512, 64, 8, 1)}
         plan: dict[str, Any] = {"replicas": threads}
         for width, narrower in (8, 1), (64, 8), (512, 64):
             cheap = seconds[width] < 4 * seconds[narrower] or 10**5 * seconds[width] < time_limit

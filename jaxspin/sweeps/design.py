@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks
+from .._base import checks
 
 POINT_LIMIT = 10_000_000
 _WHOLE = ("steps", "sweeps", "updates", "hold")

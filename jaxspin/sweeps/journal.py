@@ -14,10 +14,10 @@ from typing import IO, Any
 
 import pandas as pd
 
-from ..crew import Crew
+from .._base.output import Destination, replacing
+from ..annealing.settings import chosen_seed
 from ..formats.text import number
-from ..output import Destination, replacing
-from ..settings import chosen_seed
+from ..runtime.process_group import ProcessGroup
 
 _STAMP = re.compile(rb",seed(\d+)-[0-9a-f]{16}\r?\n")
 
@@ -81,13 +81,13 @@ class Journal:
 
 @contextmanager
 def opened(
-    output: Destination | None, seed: int | None, digest: Callable[[int], str], crew: Crew
+    output: Destination | None, seed: int | None, digest: Callable[[int], str], group: ProcessGroup
 ) -> Iterator[Journal]:
     """The journal in `output`, or else in a temporary file, so that rows never pile up in memory.
 
     Only the first process keeps `output`. Each of the others starts from a copy of what it holds.
     """
-    path = None if output is None or crew.rank else Path(output).resolve()
+    path = None if output is None or group.rank else Path(output).resolve()
     if path is not None and path.exists() and not path.is_file():
         raise ValueError(f"{output} is not a regular file")
     with tempfile.TemporaryFile() if path is None else path.open("a+b") as file:
@@ -98,10 +98,10 @@ def opened(
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ValueError(f"another sweep is writing to {output}") from None
-        journal = None if crew.rank else Journal(file, path, seed, digest)
-        if crew.size > 1:
+        journal = None if group.rank else Journal(file, path, seed, digest)
+        if group.size > 1:
             file.seek(0)
-            seed, text = crew.gathered((journal and journal.seed, file.read().decode()))[0]
-            if crew.rank:
+            seed, text = group.gathered((journal and journal.seed, file.read().decode()))[0]
+            if group.rank:
                 file.write(text.encode())
         yield journal or Journal(file, path, seed, digest)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..output import save_figure
+from .._base.output import save_figure
 from .design import Span, parameter
 from .result import Sweep
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from .. import __version__, stats
-from ..display import aligned, counted, finite
-from ..stats import FailureRate
+from .. import __version__
+from .._base import stats
+from .._base.stats import FailureRate
+from .._base.text import aligned, counted, finite
 from ..tsp.report import SHARE, assignments
 from .design import Design, Point
 from .subjects import Subject

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from .. import devices
-from ..control import Control
+from ..annealing.execution import Run
+from ..annealing.settings import Settings
+from ..model.schedule import Schedule
 from ..problems import as_problem
-from ..run import Run
-from ..schedule import Schedule
-from ..settings import Settings
+from ..runtime import devices
+from ..runtime.stopping import Control
 from ..tsp import Tsp
 from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
 from ..tsp.result import TourResult

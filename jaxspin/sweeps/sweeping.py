@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import checks, stats
-from ..control import Control
-from ..crew import Crew, collective
-from ..output import Destination
-from ..progress import progress_bar
+from .._base import checks, stats
+from .._base.output import Destination
+from ..runtime.process_group import ProcessGroup, collective
+from ..runtime.progress import progress_bar
+from ..runtime.stopping import Control
 from ..tsp import Tsp
 from .design import Design, Point, keywords, parameter, plain, point_seed
 from .journal import opened
@@ -64,7 +64,7 @@ def sweep(
     >>> sweep(Tsp(), {"A=B": [100, 1000]}, by="valid_share", seed=1).best_point
     {'A=B': 1000.0}
     """
-    crew, by = Crew.of(distributed), checks.choice(by, "criterion", CRITERIA)
+    group, by = ProcessGroup.of(distributed), checks.choice(by, "criterion", CRITERIA)
     control = Control(threads)
     kind = Cities if isinstance(problem, Tsp) else Annealing
     design = Design(vary, samples, kind.parameters)
@@ -90,8 +90,8 @@ def sweep(
         )
         return hashlib.sha256(repr((seed, facts)).encode()).hexdigest()[:16]
 
-    crew.check_alike(lambda: [digest(0), seed])
-    with opened(output, seed, digest, crew) as journal:
+    group.check_alike(lambda: [digest(0), seed])
+    with opened(output, seed, digest, group) as journal:
         seed, confirmed = journal.seed, None
 
         def run(points: Mapping[int, Point]) -> list[Any]:
@@ -107,14 +107,14 @@ def sweep(
             return [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
 
         block, bar = (
-            min(crew.gathered(subject.block)) * crew.size,
+            min(group.gathered(subject.block)) * group.size,
             progress_bar(lambda: journal.rows / design.size, progress),
         )
         try:
-            with crew.together(), control.hearing_ctrl_c(), bar:
+            with group.together(), control.hearing_ctrl_c(), bar:
                 for first in range(journal.rows, design.size, block):
-                    numbers = crew.mine(range(first, min(first + block, design.size)))
-                    shares = crew.gathered(crew.in_touch(control, partial(rows, numbers)))
+                    numbers = group.mine(range(first, min(first + block, design.size)))
+                    shares = group.gathered(group.in_touch(control, partial(rows, numbers)))
                     journal.append(sorted(chain(*shares), key=lambda row: int(row["point"])))
         except KeyboardInterrupt:
             if not journal.rows:

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.linalg import eigvalsh
 from scipy.sparse.csgraph import csgraph_from_dense, floyd_warshall
 
-from .. import checks
+from .._base import checks
 from ..graded import circuit
 from ..graded.circuit import State
 from .energy import quadratic_form, shifted, weighted

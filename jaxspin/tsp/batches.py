@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks, devices
-from ..control import Control
-from ..crew import ALONE, Crew
-from ..devices import Devices, Static, joined
+from .._base import checks
+from .._base.random import replica_keys
+from ..annealing.settings import chosen_seed
 from ..graded import circuit
-from ..settings import chosen_seed
-from ..streams import replica_keys
+from ..runtime import devices
+from ..runtime.devices import Devices, Static, joined
+from ..runtime.process_group import ALONE, ProcessGroup
+from ..runtime.stopping import Control
 from . import annealed, classic
 from .improve import repair
 from .instance import Tsp
@@ -73,9 +74,11 @@ def read(v: Any) -> tuple[Any, Any]:
 class Batches:
     """The replicas of some runs, laid end to end and cut into batches of one width, one for each device."""
 
-    def __init__(self, tsp: Tsp, runs: Sequence[dict[str, Any]], crew: Crew = ALONE, lanes: int = 0) -> None:
+    def __init__(
+        self, tsp: Tsp, runs: Sequence[dict[str, Any]], group: ProcessGroup = ALONE, lanes: int = 0
+    ) -> None:
         """The width suits `lanes`, by default as many as the runs have."""
-        self.size, self.method, self.crew = tsp.size, METHODS[runs[0]["method"]], crew
+        self.size, self.method, self.group = tsp.size, METHODS[runs[0]["method"]], group
         self.options = {name: runs[0][name] for name in self.method.OPTIONS}
         self.steps: int = self.options["steps"]
         self.tables = self.method.tables(tsp)
@@ -86,7 +89,7 @@ class Batches:
             for name in self.method.PARAMETERS
         }
         self.count = sum(counts)
-        self.width = min(*crew.gathered(width(tsp.size)), 1 << ((lanes or self.count) - 1).bit_length())
+        self.width = min(*group.gathered(width(tsp.size)), 1 << ((lanes or self.count) - 1).bit_length())
 
     def start(self, on: Devices, lanes: np.ndarray) -> tuple[Any, circuit.State]:
         """The networks and first states of lanes that are numbered [device, lane]. The last pads them."""
@@ -105,7 +108,7 @@ class Batches:
         """
         ends = Ends(np.zeros((self.count, self.size), np.int32), *np.zeros((3, self.count), bool))
         finished = np.zeros(self.count, bool)
-        on, rounds = devices.visible().rounds(self.count, self.width, self.crew)
+        on, rounds = devices.visible().rounds(self.count, self.width, self.group)
 
         def work(lanes: np.ndarray) -> None:
             network, state = self.start(on, lanes)
@@ -124,8 +127,8 @@ class Batches:
             for whole, part in zip((*ends, finished), (*own, real), strict=True):
                 whole[lanes.ravel()[real]] = part[real]
 
-        self.crew.in_touch(control, lambda: control.share(work, list(rounds), on.at_once(control.threads)))
-        self.crew.pool(finished, *ends)
+        self.group.in_touch(control, lambda: control.share(work, list(rounds), on.at_once(control.threads)))
+        self.group.pool(finished, *ends)
         return ends.part(np.logical_and.accumulate(finished))
 
 

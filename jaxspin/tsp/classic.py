@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.tree_util import Partial
 
-from .. import checks
+from .._base import checks
 from ..graded import circuit
 from ..graded.circuit import Circuit, State
 from .energy import quadratic_form, shifted, weighted

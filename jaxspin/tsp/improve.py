@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..native.kernels import inline, kernel
+from .._base.jit import inline, kernel
 
 _LONGEST_SEGMENT = 3  # that Or-opt moves
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..display import counted
+from .._base import checks
+from .._base.text import counted
 
 CITY_LIMIT = 2000
 PROOF_LIMIT = 18  # cities for Held and Karp's recursion

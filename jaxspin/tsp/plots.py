@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..display import printable
-from ..output import save_figure
+from .._base.output import save_figure
+from .._base.text import printable
 from .annealed import centred
 from .batches import read
 from .instance import Tsp

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
-from ..display import aligned, counted, duration, finite, plain_label, printable
+from .._base.text import aligned, counted, duration, finite, plain_label, printable
 
 if TYPE_CHECKING:
     from .result import TourResult, Tours

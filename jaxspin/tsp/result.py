@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks, devices, stats
+from .._base import checks, stats
+from .._base.stats import Basis, FailureRate, Interval
 from ..graded import circuit
-from ..stats import Basis, FailureRate, Interval
+from ..runtime import devices
 from . import report
 from .batches import Batches, Ends
 from .instance import Tsp

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..control import Control
-from ..crew import Crew, collective
-from ..progress import progress_bar
-from ..settings import chosen_seed
+from ..annealing.settings import chosen_seed
+from ..runtime.process_group import ProcessGroup, collective
+from ..runtime.progress import progress_bar
+from ..runtime.stopping import Control
 from . import improve
 from .batches import Batches, checked_settings
 from .instance import Tsp
@@ -49,13 +49,13 @@ def hopfield_tank(
     >>> round(hopfield_tank(replicas=4, seed=1).best, 6)
     2.690671
     """
-    crew, tsp = Crew.of(distributed), Tsp() if tsp is None else tsp
+    group, tsp = ProcessGroup.of(distributed), Tsp() if tsp is None else tsp
     control = Control(threads, time_limit)
-    settings = checked_settings(tsp, method, replicas, chosen_seed(seed, crew), steps=steps, **parameters)
+    settings = checked_settings(tsp, method, replicas, chosen_seed(seed, group), steps=steps, **parameters)
     plain = {name: value for name, value in settings.items() if isinstance(value, int | float | str)}
-    crew.check_alike(lambda: [tsp.fingerprint, plain, bool(repair)])
+    group.check_alike(lambda: [tsp.fingerprint, plain, bool(repair)])
     with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
-        ends = Batches(tsp, [settings], crew).run(control, bool(repair))
+        ends = Batches(tsp, [settings], group).run(control, bool(repair))
     own = TourResult.of_ends(tsp, ends, settings, control.elapsed())
     repaired = Tours.of(tsp, ends.tours, ~ends.diverged) if repair else None
     polished = _polished(own if repaired is None else repaired) if polish else None

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from ... import devices
-from ...control import usable_cores
-from ...native import bits as bitwise
+from ..._base import bitpack as bitwise
+from ...runtime import devices
+from ...runtime.stopping import usable_cores
 
 _LANES = np.arange(32, dtype=np.uint32)
 _SUMMANDS = 2**27  # terms times lanes, in one kernel

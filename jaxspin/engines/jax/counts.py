@@ -14,10 +14,10 @@ import numpy as np
 
 from ..bonds import unit_bonds
 from ..contract import Dynamics
+from .block_sweep import Block, sweep_over
 from .layout import Costs, Layout
 from .planes import unsatisfied
-from .stretches import Block, sweep_over
-from .sweeping import Sweep, SweepLoop, rows_from, separately
+from .sweeping import SweepLoop, SweepNoise, rows_from, separately
 
 MOST_BONDS = 2**15 - 1
 
@@ -37,7 +37,7 @@ class Counts(SweepLoop):
         self.install(layout.with_numbers(network.reaches, dtype), layout.footprint(2 + 2 * dtype.itemsize))
 
     @classmethod
-    def sweep(cls, layout: Layout, sweep: Sweep, spins: jax.Array) -> jax.Array:
+    def sweep(cls, layout: Layout, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
         span = 8 * layout.numbers.dtype.itemsize  # lane k of a word is field k // span of its slice k % span
         ones, margins = np.uint32((2**32 - 1) // (2**span - 1)), separately(_margins(layout, sweep, span))
 
@@ -56,7 +56,7 @@ class Counts(SweepLoop):
         return sweep_over(layout.stretches, spins, changes, add_up)
 
 
-def _margins(layout: Layout, sweep: Sweep, span: int) -> Any:
+def _margins(layout: Layout, sweep: SweepNoise, span: int) -> Any:
     """[row, slice, word]. With d bonds, c unsatisfied ones flip a spin if d - 2c is below the limit."""
     bonds = layout.numbers.astype(np.int32)[:, None, None]
     reach = bonds.astype(np.float32)

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...devices import Static
-from ...ordering import levels
+from ...model.ordering import levels
+from ...runtime.devices import Static
 from ..contract import Dynamics
 from ..rows import Rows, starts_of
-from .stretches import RELAY, Overflow, Stretch
+from .block_sweep import RELAY, Overflow, Stretch
 from .sweeping import Order
 
 SEGMENT = 8  # neighbours

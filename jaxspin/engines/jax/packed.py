@@ -11,14 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ...streams import philox
+from ..._base.random import philox
 from ..bonds import DIGITS, choose, flip_chances, unit_bonds
 from ..contract import Dynamics
 from ..rows import Rows
+from .block_sweep import Block, sweep_over
 from .layout import SEGMENT, Costs, Layout
 from .planes import unsatisfied
-from .stretches import Block, sweep_over
-from .sweeping import Sweep, SweepLoop, rows_from, separately
+from .sweeping import SweepLoop, SweepNoise, rows_from, separately
 
 MOST_BONDS = SEGMENT  # so that no row overflows
 TIES = 2
@@ -41,7 +41,7 @@ class Packed(SweepLoop):
         self.install(layout, layout.footprint(4))
 
     @classmethod
-    def sweep(cls, layout: Layout, sweep: Sweep, spins: jax.Array) -> jax.Array:
+    def sweep(cls, layout: Layout, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
         width = layout.stretches[0].neighbours.shape[1]
         stabilities = np.arange(width, -width - 1, -2 if layout.numbers is None else -1)
         scaled = flip_chances(stabilities, sweep.threshold, sweep.softness) * 2**DIGITS

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from ..bonds import full_adder
-from .stretches import Block
+from .block_sweep import Block
 
 
 def unsatisfied(block: Block) -> list[jax.Array]:

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 from jax import lax
 
-from ... import devices
-from ...devices import Static
-from ...native import bits as bitwise
-from ...streams import random_spins
+from ..._base import bitpack as bitwise
+from ..._base.random import random_spins
+from ...runtime import devices
+from ...runtime.devices import Static
 from ..contract import Batch, Dynamics, Loop, States
 from .bits import from_long, to_long, with_ghost, words_of
 

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jax import lax
 
-from ...rules import noise
-from ...streams import random_bits
+from ..._base.random import random_bits
+from ..._base.rules import noise
 from ..contract import Dynamics
 from .bits import pick, spins_of, words_of
 from .shared import Call, JaxLoop
@@ -31,7 +31,7 @@ class Order(NamedTuple):
         return cls(sites, rows)
 
 
-class Sweep(NamedTuple):
+class SweepNoise(NamedTuple):
     """What decides the noise of one sweep."""
 
     keys: jax.Array
@@ -59,7 +59,7 @@ class SweepLoop(JaxLoop):
 
     @classmethod
     @abstractmethod
-    def sweep(cls, tables: Any, sweep: Sweep, spins: jax.Array) -> jax.Array:
+    def sweep(cls, tables: Any, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
         """The spins after one sweep."""
 
     @classmethod
@@ -75,7 +75,7 @@ class SweepLoop(JaxLoop):
     def advance(cls, tables: Any, call: Call, keys: jax.Array, state: jax.Array) -> jax.Array:
         def one(k: jax.Array, spins: jax.Array) -> jax.Array:
             return cls.sweep(
-                tables, Sweep(keys, call.sweep + k, pick(call.thresholds, k), call.softness), spins
+                tables, SweepNoise(keys, call.sweep + k, pick(call.thresholds, k), call.softness), spins
             )
 
         return call.in_rounds(one, state)

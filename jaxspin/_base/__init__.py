@@ -1,0 +1,1 @@
+"""Small pieces that every layer uses: checks, update rules, random numbers, statistics and Numba tools."""

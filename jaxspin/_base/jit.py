@@ -1,0 +1,54 @@
+"""How kernels are compiled and cached, and the memory they work on."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding
+from numba.extending import register_jitable
+from numpy.typing import DTypeLike
+
+from . import random, rules
+from .kernel_cache import KernelCache
+
+_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+REGISTER_WORDS = 8 if "+avx512f" in _FEATURES else 4  # 64-bit words in a vector register
+
+# Kernels allocate nothing, so they need no reference counts (`_nrt`).
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, release the GIL, and keep the machine code on disk."""
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = KernelCache(function)
+    return compiled
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let kernels call a function, at no cost for the call."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+for _shared in (
+    random.scramble,
+    random.random_bits,
+    random.uniform,
+    random.below,
+    rules.noise,
+    rules.logarithm,
+):
+    inline(_shared)

@@ -1,0 +1,89 @@
+"""`anneal`: from a problem and settings to a result."""
+
+import warnings
+from typing import Any
+
+from ..model.network import Network
+from ..model.schedule import Schedule
+from ..problems import Problem, as_problem
+from ..results.result import Result
+from ..runtime.process_group import ProcessGroup, collective
+from ..runtime.progress import progress_bar
+from ..runtime.stopping import Control
+from .execution import Run
+from .settings import Settings, chosen_seed
+
+
+@collective
+def anneal(
+    problem: Problem | Network,
+    replicas: int | None = None,
+    sweeps: int | None = None,
+    *,
+    updates: int | None = None,
+    rule: str = "auto",
+    order: str = "sequential",
+    schedule: Schedule | Any = None,
+    initial: Any = None,
+    clamp: Any = None,
+    keep_best: bool = False,
+    trace: str | bool | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    distributed: bool = False,
+) -> Result:
+    """Run independent replicas of a problem's network, and gather where they end.
+
+    Args:
+        problem: a `Partition`, `MaxCut`, `Bisection`, `Ising`, `Qubo` or `Network`.
+        replicas: 1,024 by default, or one for each row of `initial`.
+        sweeps: 1,000 by default. A sweep is one update for each spin that is not clamped.
+        updates: the length in single-spin updates, in place of `sweeps`.
+        rule: "metropolis", "glauber" (or "boltzmann", "gibbs") or "hopfield". "auto" is Glauber, unless
+            the schedule is automatic too and a pilot run finds Metropolis better.
+        order: "sequential", "colored", or "random", in which each replica draws its own sites.
+        schedule: a `Schedule`, or a temperature for each sweep. By default a pilot run finds the useful
+            range, and a descent to a local minimum follows the last sweep.
+        initial: one state (a sequence or a dict), or a row for each replica. Random by default.
+        clamp: spins that never change: a dict of their values, or labels or a mask to hold at `initial`.
+        keep_best: keep each replica's best visited state, checked after every update.
+        trace: record energy and temperature after every "sweep" or every "update".
+        seed: drawn if not given. It decides the result, whatever the number of threads, devices or machines.
+        backend: "numba", "jax" or "auto".
+        time_limit: stop after this many seconds, as Ctrl-C does, and keep the finished replicas.
+        threads: all usable cores by default.
+        progress: show a bar during long runs, if standard error is a terminal.
+        distributed: share the replicas among the processes of `jax.distributed`. All must make this call,
+            and each gets the whole result.
+
+    >>> import jaxspin as js
+    >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).best
+    0
+    """
+    problem, group = as_problem(problem), ProcessGroup.of(distributed)
+    settings = Settings.checked(
+        problem,
+        replicas=replicas,
+        sweeps=sweeps,
+        updates=updates,
+        rule=rule,
+        order=order,
+        schedule=schedule,
+        initial=initial,
+        clamp=clamp,
+        keep_best=keep_best,
+        trace=trace,
+        seed=chosen_seed(seed, group),
+        backend=backend,
+    )
+    control = Control(threads, time_limit)
+    with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
+        result = Run(problem, settings, control, group).perform()
+    if result.stopped == "interrupt":
+        warnings.warn(
+            f"interrupted: {result.replicas:,} of {settings.replicas:,} replicas finished", stacklevel=3
+        )
+    return result

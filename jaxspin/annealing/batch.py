@@ -1,0 +1,174 @@
+"""The driver: takes batches of replicas through a schedule on any loop, in legs short enough to interrupt."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+import numpy as np
+
+from .. import engines
+from .._base.bitpack import pack, same
+from .._base.random import Array, replica_keys
+from .._base.rules import SOFTNESS
+from ..engines import Batch, Dynamics, Loop, States, as_rows
+from ..model.network import Network
+from ..model.ordering import visiting_order
+from ..model.schedule import Schedule, Timeline
+from ..runtime.stopping import Control
+
+LEG_SECONDS = 0.03
+LONGEST_LEG = 2**16  # steps
+FORWARD_DESCENT = 32  # sweeps
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Updates [start, stop) of a run, on one loop. A descent instead sweeps at T = 0 until nothing flips."""
+
+    loop: Loop
+    start: int
+    stop: float  # a descent may have no bound
+    descent: bool = False
+
+
+def stages(
+    network: Network, dynamics: Dynamics, timeline: Timeline, loop_for: Callable[[Dynamics], Loop]
+) -> list[Stage]:
+    """The run in stages, each on the narrowest form of the network that serves at its temperatures."""
+    forms = network.forms
+    if dynamics.trace_updates and len(forms) > 1:  # a loop's own energies would be those of its form
+        dynamics = replace(dynamics, trace_updates=False, within_sweeps=True)
+    # Each form serves from its own hottest temperature down, on 32-bit fields for as long as it is warm.
+    bands = [(form, False) for form in forms]
+    if not dynamics.watched:
+        bands = [(form, narrow) for form in forms for narrow in (True, False)]
+    tops = [form.hottest if narrow or dynamics.watched else form.coldest_narrow for form, narrow in bands]
+    boundaries = np.minimum.accumulate(tops[1:])
+
+    @cache
+    def loop(band: int) -> Loop:
+        form, narrow = bands[band]
+        return loop_for(replace(dynamics, network=form.narrow if narrow else form))
+
+    spans = timeline.spans(boundaries) if boundaries.any() else [(0, timeline.updates, 0)]
+    return [Stage(loop(band), start, stop) for start, stop, band in spans]
+
+
+@dataclass
+class BatchRun:
+    """One batch on its way through the stages."""
+
+    network: Network
+    timeline: Timeline
+    control: Control
+    states: States  # once it has set out, the batch itself
+    keys: np.ndarray
+    trace: np.ndarray | None = None  # receives E after every `trace_every` updates and after the last
+    trace_every: int = 1
+    share: float = 0.0  # of the whole run's progress
+    best_spins: list[np.ndarray] = field(default_factory=list, init=False)  # of each stage
+    settled: bool = field(default=False, init=False)  # the last descent ended because nothing flipped
+
+    def spins(self) -> np.ndarray:
+        """The present states."""
+        return as_rows(self.states, self.keys, self.network.size)
+
+    def bits(self) -> Array:
+        """The same, packed."""
+        return self.states.bits() if isinstance(self.states, Batch) else pack(self.spins())
+
+    def run(self, stages: list[Stage]) -> bool:
+        """Go as far as the control allows, and tell whether that was the end."""
+        for index, stage in enumerate(stages):
+            if self.control.stopped():
+                return False
+            if index == 0 or stage.loop is not stages[index - 1].loop:
+                batch = self.states = stage.loop.begin(self.states, self.keys)
+            finished = self._descend(batch, stage) if stage.descent else self._follow(batch, stage)
+            if stage.loop.dynamics.keep_best:
+                self.best_spins.append(batch.best_spins())
+            if not finished:
+                return False
+        return True
+
+    def _follow(self, batch: Batch, stage: Stage) -> bool:
+        step, dynamics = stage.loop.step, stage.loop.dynamics
+        network, update, stop = dynamics.network, stage.start, int(stage.stop)
+        steps = max(1, int(2**22 / (self.keys.shape[1] * step * (2 + network.degree / 8 + network.rank))))
+        if dynamics.trace_updates:
+            base = self.network.coupled_energy(batch.spins())[:, None]
+        while update < stop:
+            if self.control.stopped():
+                return False
+            began, end = time.perf_counter(), min(stop, update + min(steps, LONGEST_LEG) * step)
+            if self.trace is not None and not dynamics.trace_updates:
+                end = min(end, (update // self.trace_every + 1) * self.trace_every)
+            temperatures, holds = self.timeline.phases(update, end, step)
+            energies = batch.advance(np.repeat(network.thresholds(temperatures), holds), update // step)
+            if self.trace is not None and energies is not None:
+                self.trace[:, update:end] = base + network.energy(energies)
+            elif self.trace is not None and (end % self.trace_every == 0 or end == self.timeline.updates):
+                energies = self.network.energy_of_bits(batch.bits())
+                self.trace[:, (end - 1) // self.trace_every] = energies[: len(self.trace)]
+            self.control.progress += self.share * (end - update) / self.timeline.updates
+            speedup = min(8, LEG_SECONDS / max(time.perf_counter() - began, 1e-9))
+            update, steps = end, math.ceil((end - update) // step * speedup)
+        return True
+
+    def _descend(self, batch: Batch, stage: Stage) -> bool:
+        sweep = len(stage.loop.dynamics.sites)
+        zeros, update = np.zeros(sweep // stage.loop.step, np.float32), stage.start
+        before = batch.bits().copy()
+        while update < stage.stop:
+            if self.control.stopped():
+                return False
+            batch.advance(zeros, 0)
+            after, update = batch.bits(), update + sweep
+            self.settled = same(before, after)
+            if self.settled:
+                break
+            before = after.copy()
+        return True
+
+
+def backward_descent(forward: Dynamics, loop_for: Callable[[Dynamics], Loop]) -> Stage:
+    """A flip that spreads against the visiting order gains one site a sweep, but all of them this way."""
+    return Stage(loop_for(replace(forward, sites=forward.sites[::-1].copy())), 0, math.inf, descent=True)
+
+
+def anneal_states(
+    network: Network,
+    spins: np.ndarray,
+    keys: np.ndarray,
+    schedule: Schedule,
+    sweeps: int,
+    rule: str,
+    control: Control,
+    order: str = "sequential",
+    free: np.ndarray | None = None,
+) -> np.ndarray:
+    """Where one batch ends after a schedule, on this thread and the Numba engine."""
+    sites = visiting_order(
+        network.fixed.couplings, order, np.ones(network.size, bool) if free is None else free
+    )
+    timeline = Timeline(schedule, sweeps * len(sites), len(sites))
+    dynamics = Dynamics(network.fixed, sites, SOFTNESS[rule], order == "random")
+    batch_run = BatchRun(network, timeline, control, spins, keys)
+    batch_run.run(
+        stages(network, dynamics, timeline, partial(engines.loop_for, "numba", replicas=len(spins)))
+    )
+    return batch_run.spins()
+
+
+def descend(network: Network, spins: np.ndarray, dynamics: Dynamics | None = None) -> np.ndarray:
+    """The local minima below some states, by default over all spins in order. Nothing interrupts this."""
+    dynamics = dynamics or Dynamics.sequential(network.forms[-1], "hopfield")
+    timeline = Timeline(Schedule.constant(0), 0, len(dynamics.sites))
+    batch_run = BatchRun(network, timeline, Control(1), spins, replica_keys(0, 0, len(spins)))
+    loop_for = partial(engines.loop_for, "numba", replicas=len(spins))
+    batch_run.run([Stage(loop_for(dynamics), 0, FORWARD_DESCENT * len(dynamics.sites), descent=True)])
+    if not batch_run.settled:
+        batch_run.run([backward_descent(dynamics, loop_for)])
+    return batch_run.spins()

@@ -1,0 +1,52 @@
+"""Up to 32 updates of each replica, made in turn by one kernel.
+
+XLA fuses a long chain only if every link has one shape, so this is written out for arrays of [replica].
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from .replica import low_rank_stability
+from .sweeping import separately
+
+BITS = np.uint32(1) << np.arange(32, dtype=np.uint32)
+
+
+class Factor(NamedTuple):
+    strength: Any
+    overlaps: Any  # before the first update
+    entries: Any  # at each update's site
+
+
+def flips_in_turn(
+    spins: Any, fields: Any, limits: Any, between: Any, repeats: Any = None, factors: Sequence[Factor] = ()
+) -> jax.Array:
+    """A word for each replica, whose bit k tells whether update k flips its spin.
+
+    Arrays are [update, replica], and describe the state before the first update. `between[k, j]` couples
+    the sites of two updates, and bit j of `repeats[k]` is set if they are one site. Either may be None.
+    """
+    flipped, changes = jnp.zeros(limits.shape[1], np.uint32), list[jax.Array]()
+    overlaps = [factor.overlaps for factor in factors]
+    for k, limit in enumerate(limits):
+        spin = (spins[k] if repeats is None else after(flipped & repeats[k], spins[k])).astype(fields.dtype)
+        field = fields[k] + (0 if between is None else sum(between[k, j] * c for j, c in enumerate(changes)))
+        low_rank = sum(
+            low_rank_stability(spin, overlap, factor.entries[k], factor.strength)
+            for overlap, factor in zip(overlaps, factors, strict=True)
+        )
+        flips = (spin * field + low_rank).astype(np.float32) < limit
+        flipped |= jnp.where(flips, BITS[k], 0)
+        changes.append(jnp.where(flips, -2 * spin, 0))
+        overlaps = [o + changes[k] * factor.entries[k] for o, factor in zip(overlaps, factors, strict=True)]
+    return separately(flipped)
+
+
+def after(flips: jax.Array, spins: jax.Array) -> jax.Array:
+    """The spins after as many flips as bits are set."""
+    return jnp.where(lax.population_count(flips) & 1, -spins, spins)

@@ -1,0 +1,1 @@
+"""Spin networks, their exact energies, their integer forms, and schedules."""

@@ -1,0 +1,213 @@
+"""A network in integers, the form in which both engines run it.
+
+Integer fields never drift, a zero field is exactly zero, and the scale of the weights drops out. Weights
+that are multiples of one number are divided by it and lose nothing. Others are rounded: coarsely enough
+for 32-bit fields where the temperature drowns the rounding, and to 52 bits otherwise.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .._base import checks
+from .quadratic import Quadratic
+
+_NARROW_REACH = 2**30
+_WIDE_REACH = 2**52  # sums stay exact in float64 too
+_DYNAMIC_RANGE = 2.0**80  # a coupling this far below the low-rank fields is dropped, so float32 holds them
+_NOISE_OVER_ROUNDING = 1000
+
+
+@dataclass(frozen=True)
+class FixedPoint:
+    """The field at spin i is bias[i] + Σ_j couplings[i, j] s_j + Σ_k strengths[k] f_ik (f_k · s - f_ik s_i).
+
+    A spin's *stability* is its sign times its field, and flipping it costs ΔE = 2 * stability units.
+    """
+
+    couplings: sparse.csr_array  # symmetric, int64
+    bias: np.ndarray  # int64
+    factors: np.ndarray  # f, int64, r x n
+    strengths: np.ndarray  # float64
+    scale: float  # one unit is scale / resolution of energy; their quotient alone could underflow
+    resolution: float = 1.0
+    exact: bool = True  # no coupling or bias was rounded
+    hottest: float = math.inf  # above this temperature it is not the network that it stands for
+
+    @classmethod
+    def of(cls, terms: Quadratic, factors: np.ndarray, strengths: np.ndarray) -> "FixedPoint":
+        """The parts of a `Network`, at full precision."""
+        linear, pairs, divisor, _ = terms.over_spins()
+        couplings, bias = -(pairs + pairs.T).tocsr(), -linear
+        factors, strengths = _integer_factors(factors.T, strengths)
+        sizes = np.abs(np.concatenate([pairs.data, bias[bias != 0]]))
+        # Alone, the low-rank part takes a scale that puts stabilities in the middle of float32's range.
+        peaks = np.abs(strengths * [_power_of_two_below(np.abs(factor).max()) for factor in factors])
+        low_rank_reach = (peaks * np.abs(factors).sum(axis=1)).max(initial=0)
+        if sizes.max(initial=0) <= low_rank_reach / _DYNAMIC_RANGE:
+            scale, nothing = float(peaks.max(initial=0) or 1), sparse.csr_array(pairs.shape, dtype=np.int64)
+            return cls(nothing, np.zeros(len(bias), np.int64), factors, strengths / scale, scale)
+        if bias.dtype.kind == "i":
+            scale = int(np.gcd.reduce(sizes))
+            if len(strengths):  # only a power of two divides them without rounding
+                scale &= -scale
+            couplings.data //= scale
+            return cls(couplings, bias // scale, factors, strengths / scale * divisor, scale / divisor)
+        # Integers among the reals must not be rounded, or 1 + 2 would no longer cancel 3.
+        any_short = (np.frexp(sizes)[0] % 2**-24 == 0).any()
+        largest = _power_of_two_below(sizes.max()) if any_short else float(sizes.max())
+        couplings.data /= largest
+        real = cls(couplings, bias / largest, factors, strengths / largest * divisor, largest / divisor)
+        finest = min(_WIDE_REACH / real.reach, 2**61 / real.reaches.sum())
+        finest = min(finest, _DYNAMIC_RANGE / max(low_rank_reach / largest, 1))
+        # As spins, a cost beside a far larger penalty would pass for the rounding error of its bias.
+        costs = np.abs(terms.linear) / largest
+        denominator = (
+            None if ((costs > 0) & (costs < 2**-40 * real.reaches)).any() else _whole_multiplier(real)
+        )
+        return real._rounded(denominator or _power_of_two_below(finest), exact=denominator is not None)
+
+    @property
+    def size(self) -> int:
+        """The number of spins."""
+        return len(self.bias)
+
+    @property
+    def rank(self) -> int:
+        """The number of low-rank factors."""
+        return len(self.strengths)
+
+    @property
+    def degree(self) -> float:
+        """The mean number of couplings at a spin."""
+        return self.couplings.nnz / self.size
+
+    @property
+    def all_down(self) -> np.ndarray:
+        """The fields, without their low-rank part, when every spin is -1."""
+        return self.bias - self.couplings.sum(axis=1)
+
+    @cached_property
+    def reaches(self) -> np.ndarray:
+        """For each spin, the largest field that its couplings and bias can give."""
+        return abs(self.couplings).sum(axis=1) + np.abs(self.bias)
+
+    @cached_property
+    def reach(self) -> int:
+        """The largest of `reaches`."""
+        return self.reaches.max(initial=0).item()
+
+    @cached_property
+    def typical_fields(self) -> np.ndarray:
+        """The root mean square of each spin's field over random states."""
+        squares = self.couplings.astype(float).power(2).sum(axis=1) + self.bias.astype(float) ** 2
+        for strength, factor in zip(self.strengths, self.factors.astype(float), strict=True):
+            squares += (strength * factor) ** 2 * (factor @ factor)
+        return np.sqrt(squares)
+
+    @property
+    def float_type(self) -> type | None:
+        """For a dense network, the narrowest float in which fields are exact: floats multiply fastest."""
+        if self.degree <= self.size / 8 or self.reach > 2**53:
+            return None
+        return np.float32 if self.reach <= 2**24 else np.float64
+
+    @cached_property
+    def dense(self) -> np.ndarray:
+        """The couplings as a matrix of `float_type`."""
+        return self.couplings.astype(self.float_type).toarray()
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The narrowest type that holds every field."""
+        return np.promote_types(np.min_scalar_type(-self.reach - 1), np.int16)
+
+    @cached_property
+    def narrow(self) -> "FixedPoint":
+        """The network rounded to 32-bit fields, if it needs more."""
+        return (
+            self._rounded(_power_of_two_below(_NARROW_REACH / self.reach)) if self.dtype == np.int64 else self
+        )
+
+    @cached_property
+    def coldest_narrow(self) -> float:
+        """The temperature down to which `narrow` gives the same dynamics, to a part in a thousand."""
+        if self.dtype != np.int64:
+            return 0.0
+        return self._drowning / _power_of_two_below(_NARROW_REACH / self.reach)
+
+    @property
+    def coldest(self) -> float:
+        """The same for this form itself."""
+        return 0.0 if self.exact else self._drowning
+
+    @cached_property
+    def _drowning(self) -> float:
+        """The temperature that drowns the error in ΔE, if every coefficient is off by up to half a unit."""
+        terms = np.diff(self.couplings.indptr).max() + 1
+        return float(self.energy(_NOISE_OVER_ROUNDING * math.sqrt(terms / 3)))
+
+    def overlaps(self, spins: np.ndarray) -> np.ndarray:
+        """f_k · s for each state and factor."""
+        return np.einsum("ri,ki->rk", spins, self.factors, order="C")
+
+    def energy(self, units: np.ndarray | float) -> np.ndarray:
+        """Units as energy."""
+        return np.divide(units, self.resolution) * self.scale
+
+    def thresholds(self, temperatures: np.ndarray) -> np.ndarray:
+        """Temperatures as float32 θ, such that a spin flips when its stability is below θ * noise."""
+        with np.errstate(over="ignore"):
+            units = np.clip(temperatures / self.scale * (self.resolution / 2), 1e-30, 1e30)
+        return np.where(temperatures > 0, units, 0).astype(np.float32)
+
+    def _rounded(self, multiplier: float, exact: bool = False) -> "FixedPoint":
+        old = self.couplings
+        weights, bias = (np.rint(values * multiplier).astype(np.int64) for values in (old.data, self.bias))
+        return replace(
+            self,
+            couplings=sparse.csr_array((weights, old.indices, old.indptr), shape=old.shape),
+            bias=bias,
+            strengths=self.strengths * multiplier,
+            resolution=self.resolution * multiplier,
+            exact=exact,
+        )
+
+
+def _power_of_two_below(x: float) -> float:
+    return 2.0 ** (math.frexp(x)[1] - 1)
+
+
+def _whole_multiplier(real: FixedPoint) -> float | None:
+    """The least multiplier that makes every coefficient whole, up to rounding: 0.1 + 0.2 cancels 0.3."""
+    values = np.concatenate([real.couplings.data, real.bias])
+    largest = np.abs(values).max()
+    slack = 8 * np.finfo(float).eps * np.concatenate([np.abs(real.couplings.data), real.reaches]) / largest
+    denominator = common_denominator(values / largest, slack, 2**20)
+    return denominator and denominator / largest
+
+
+def common_denominator(values: np.ndarray, slack: np.ndarray | float, most: int) -> int | None:
+    """The least denominator, up to `most`, of fractions that lie within `slack` of the values."""
+    denominator = 1
+    while True:
+        error = np.abs(values * denominator - np.rint(values * denominator)) - slack * denominator
+        if error.max() <= 0:
+            return denominator
+        more = Fraction(values[error.argmax()] * denominator).limit_denominator(most).denominator
+        denominator *= more
+        if more == 1 or denominator > most:
+            return None
+
+
+def _integer_factors(factors: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """int64 factors, whose overlaps with a state are exact, and the strengths that go with them."""
+    if factors.dtype.kind == "i":
+        divisors = np.gcd.reduce(factors, axis=1)
+        return np.ascontiguousarray(factors // divisors[:, None]), strengths * divisors * divisors
+    units = np.array([_power_of_two_below(checks.absolute_sum(factor)) / 2**60 for factor in factors])
+    return np.rint(factors / units[:, None]).astype(np.int64, order="C"), strengths * units * units

@@ -1,0 +1,99 @@
+"""Quadratic functions of spins, evaluated exactly."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from .._base import bitpack as bitwise
+from .._base import checks
+
+Form = Literal["spin", "binary", "cut"]
+Dyadic = tuple[np.ndarray, int]  # integers, and the power of two by which to multiply them
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """Σ_i linear[i] v_i + Σ_{i<j} pairs[i, j] p_ij, with int64 or float64 coefficients.
+
+    form     v_i               p_ij
+    spin     s_i               s_i s_j
+    binary   (1 + s_i) / 2     v_i v_j
+    cut      (1 - s_i) / 2     (1 - s_i s_j) / 2
+    """
+
+    linear: np.ndarray
+    pairs: sparse.csr_array
+    form: Form
+
+    @classmethod
+    def of(cls, linear: np.ndarray, pairs: sparse.csr_array | None, form: Form, name: str) -> "Quadratic":
+        """Check the size of the coefficients and give them one type."""
+        if pairs is None:
+            pairs = sparse.csr_array((len(linear), len(linear)), dtype=linear.dtype)
+        dtype = np.result_type(linear, pairs.dtype)
+        terms = cls(linear.astype(dtype), pairs.astype(dtype), form)
+        checks.within_limit(terms.magnitude, name)
+        return terms
+
+    @property
+    def exact(self) -> bool:
+        """Whether the coefficients, and so the values, are integers."""
+        return self.linear.dtype.kind == "i"
+
+    @cached_property
+    def magnitude(self) -> Any:
+        """The sum of the coefficients' magnitudes, which bounds every value."""
+        return checks.absolute_sum(self.linear) + checks.absolute_sum(self.pairs.data)
+
+    @cached_property
+    def fractional(self) -> "Quadratic":
+        """The magnitudes of the coefficients that are not whole numbers, with zeros for the rest."""
+        pairs = abs(self.pairs).astype(float)
+        pairs.data *= self.pairs.data % 1 != 0
+        return Quadratic(np.abs(self.linear) * (self.linear % 1 != 0) * 1.0, pairs, self.form)
+
+    def parts(self, bits: np.ndarray) -> list[Dyadic]:
+        """int64 arrays whose sum, each times its power of two, is the value in each lane of the states."""
+        parts = []
+        for ends, weights, exponent in self._integer_parts:
+            sums = bitwise.sum_where(bits, ends, weights, self.form == "binary")
+            parts.append((weights.sum() - 2 * sums if self.form == "spin" else sums, exponent))
+        return parts
+
+    def over_spins(self) -> tuple[np.ndarray, sparse.csr_array, int, float]:
+        """(h, J, divisor, c) such that the value is (h's + s'Js) / divisor + c."""
+        linear, pairs = self.linear, self.pairs
+        if self.form == "spin":
+            return linear, pairs, 1, 0.0
+        if self.form == "cut":
+            return -linear, -pairs, 2, float(linear.sum() + pairs.sum()) / 2
+        if 2 * self.magnitude > checks.INTEGER_LIMIT:
+            linear, pairs = linear.astype(float), pairs.astype(float)
+        constant = float(linear.sum()) / 2 + float(pairs.sum()) / 4
+        return 2 * linear + pairs.sum(axis=0) + pairs.sum(axis=1), pairs, 4, constant
+
+    @cached_property
+    def _integer_parts(self) -> list[tuple[np.ndarray, np.ndarray, int]]:
+        """(ends, weights, exponent): the coefficients as a sum of int64 arrays times powers of two.
+
+        Floats are split without rounding, so that no order of summation can lose a small term.
+        """
+        pairs, biased = self.pairs.tocoo(), np.flatnonzero(self.linear)
+        ends = np.empty((pairs.nnz + len(biased), 2), np.uint32)
+        ends[: pairs.nnz, 0], ends[: pairs.nnz, 1] = pairs.coords
+        ends[pairs.nnz :, 0], ends[pairs.nnz :, 1] = biased, len(self.linear)  # the ghost
+        rest = np.concatenate([pairs.data, self.linear[biased]])
+        if self.exact or not rest.any():
+            return [(ends, rest.astype(np.int64), 0)]
+        parts = []
+        while rest.any():
+            exponent = max(math.frexp(checks.absolute_sum(rest))[1] - 61, -1074)
+            weights = np.trunc(np.ldexp(rest, -exponent))
+            parts.append((ends, weights.astype(np.int64), exponent))
+            rest = rest - np.ldexp(weights, exponent)
+            ends, rest = ends[rest != 0], rest[rest != 0]
+        return parts

@@ -1,0 +1,64 @@
+"""Figures of a result."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from .._base.output import save_figure
+from .result import Result, Trace
+
+_POINTS = 2000  # of a trace that are drawn
+
+
+def plot(result: Result, path: Any, target: Any) -> Figure:
+    """The histogram of final values, beside the trace if there is one."""
+    trace = result.trace if result.trace is not None and result.trace.energy.size else None
+    figure = Figure(figsize=(6 if trace is None else 12, 4), layout="constrained")
+    axes = figure.subplots(1, 1 if trace is None else 2, squeeze=False)[0]
+    _histogram(axes[0], result, target)
+    if trace is not None:
+        _trace(axes[1], trace)
+    return save_figure(figure, path)
+
+
+def _histogram(axes: Axes, result: Result, target: Any) -> None:
+    (counts, edges), rate = result.histogram(), result.failure_rate(target)
+    edges = edges.astype(float)
+    if not len(counts):
+        axes.text(0.5, 0.5, "no valid replica", ha="center", transform=axes.transAxes)
+    else:
+        values = result.values[result.valid]
+        if values.dtype.kind == "i":  # centre the bars on their values, and let none pass the last value
+            margin = (np.gcd.reduce(values - values.min()) or 1) / 2
+            edges = np.minimum(edges - margin, values.max() + margin)
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        axes.bar(
+            edges[:-1], counts, np.diff(edges), align="edge", edgecolor="white" if len(counts) > 1 else "C0"
+        )
+    axes.axvline(rate.target, color="C3", linestyle="--", label=f"target {rate.target:.10g} ({rate.basis})")
+    share = f"{'at least ' * (rate.basis == 'best-found')}{rate.estimate:.1%}"
+    title = f"{share} of {result.replicas:,} replicas fail" if result.replicas else "No replica finished"
+    axes.set(xlabel=f"final {result.problem.quantity}", ylabel="replicas", title=title)
+    axes.legend()
+
+
+def _trace(axes: Axes, trace: Trace) -> None:
+    shown = np.unique(np.linspace(0, len(trace.updates) - 1, _POINTS).astype(int))
+    updates, energy = trace.updates[shown], trace.energy[:, shown]
+    low, median, high = np.quantile(energy, [0.05, 0.5, 0.95], axis=0)
+    axes.fill_between(updates, low, high, alpha=0.25, linewidth=0, label="90% of replicas")
+    axes.plot(updates, median, label="median")
+    if low.min() >= 0 and high.max() > 1000 * median[-1]:
+        if low.min() > 0:
+            axes.set_yscale("log")
+        else:
+            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(energy[energy > 0].min())))
+            axes.set_ylim(bottom=0)
+    axes.set(xlabel="updates", ylabel="energy", title="Energy and temperature")
+    right = axes.twinx()
+    (line,) = right.plot(updates, trace.temperature[shown], color="C1", label="temperature")
+    right.set(ylabel="temperature", yscale="log" if (trace.temperature > 0).all() else "linear")
+    right.legend(handles=[*axes.get_legend_handles_labels()[0], line], loc="upper right")

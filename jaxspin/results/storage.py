@@ -1,0 +1,157 @@
+"""Results in an archive, each with its whole problem. docs/results.md describes the layout."""
+
+import warnings
+from dataclasses import fields
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._base import archive, checks
+from .._base.output import Destination
+from ..model.network import Network
+from ..model.quadratic import Quadratic
+from ..model.schedule import Schedule
+from ..problems import Bisection, Graph, Ising, MaxCut, Partition, Problem, Qubo
+from .result import Result, Scored, Trace
+
+Arrays = dict[str, np.ndarray]
+
+_KINDS = (Problem, Partition, MaxCut, Bisection, Ising, Qubo)
+_MODELS: dict[str, type[Ising | Qubo]] = {"Ising": Ising, "Qubo": Qubo}
+_RECORDS: dict[str, Any] = {"final": Scored, "visited": Scored, "trace": Trace}
+
+
+def save(result: Result, path: Destination) -> None:
+    """See `Result.save`."""
+    facts = {field.name: getattr(result, field.name) for field in fields(result)}
+    facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
+    facts["problem"] = _described(result.problem)
+    arrays: Arrays = {}
+    archive.write(path, "result", _encoded(facts, "", arrays), arrays)
+
+
+def load(path: Destination) -> Any:
+    """The `Result` or `Memory` that was saved there. Loading runs no code from the file."""
+    kind, facts, arrays = archive.read(path)
+    try:
+        if kind == "result":
+            return _result(_decoded(facts, arrays))
+        if kind == "memory":
+            from ..memory import Memory
+
+            return Memory.from_archive(facts, arrays)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from None
+    raise ValueError(f"{path} holds a {kind!r:.40}, which needs a newer jaxspin")
+
+
+def _result(facts: dict[str, Any]) -> Result:
+    """Facts that this version does not know are left out."""
+    facts |= {name: facts[name] and record(**facts[name]) for name, record in _RECORDS.items()}
+    facts["problem"] = _rebuilt(facts["problem"])
+    return Result(**{field.name: facts[field.name] for field in fields(Result) if field.name in facts})
+
+
+def _described(problem: Problem) -> dict[str, Any]:
+    if type(problem) not in _KINDS:
+        raise TypeError(f"a result of a {problem.kind} cannot be saved")
+    facts: dict[str, Any] = {"kind": problem.kind, "labels": problem.labels, "origin": problem.origin}
+    if isinstance(problem, Partition):
+        return facts | {
+            "numbers": problem.numbers,
+            "decimals": problem.decimals and list(map(str, problem.decimals)),
+        }
+    network, pairs = problem.network, problem.network.terms.pairs
+    facts["pairs"] = {"indptr": pairs.indptr, "indices": pairs.indices, "data": pairs.data}
+    if isinstance(problem, Bisection):
+        balance = {"penalty": problem.penalty, "automatic": problem.automatic, "slack": problem.slack}
+        return facts | balance | {"weights": problem.weights}
+    if isinstance(problem, MaxCut):
+        return facts
+    facts |= {"linear": network.terms.linear, "constant": network.constant}
+    if isinstance(problem, Ising | Qubo):
+        return facts | {"maximize": problem.maximize}
+    return facts | {"form": network.terms.form, "factors": network.factors, "strengths": network.strengths}
+
+
+def _rebuilt(facts: dict[str, Any]) -> Problem:
+    kind, labels = facts["kind"], facts["labels"]
+    problem: Problem
+    if kind == "Partition":
+        problem = Partition(list(map(Decimal, facts["decimals"])) if facts["decimals"] else facts["numbers"])
+        problem.network.labels = labels
+    elif kind == "MaxCut":
+        problem = MaxCut(Graph(_pairs(**facts["pairs"]), labels))
+    elif kind == "Bisection":
+        graph = Graph(_pairs(**facts["pairs"]), labels, facts["weights"])
+        problem = Bisection(graph, None if facts["automatic"] else facts["penalty"], slack=facts["slack"])
+    elif kind == "Network":
+        terms = Quadratic.of(facts["linear"], _pairs(**facts["pairs"]), facts["form"], "the weights")
+        problem = Problem(
+            Network.from_terms(terms, labels, facts["factors"], facts["strengths"], facts["constant"])
+        )
+    else:
+        sign = -1 if facts["maximize"] else 1  # the coefficients are those of the energy
+        linear, pairs, offset = (
+            sign * facts["linear"],
+            sign * _pairs(**facts["pairs"]),
+            sign * facts["constant"],
+        )
+        problem = _MODELS[kind].of(linear, pairs, labels, offset, facts["maximize"])
+    if problem.network.terms.pairs.shape[0] != problem.size:
+        raise ValueError("the couplings do not fit the spins")
+    problem.origin = facts["origin"]
+    return problem
+
+
+def _pairs(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> sparse.csr_array:
+    size = checks.spin_count(len(indptr) - 1)
+    pairs = sparse.csr_array((data, indices, indptr), shape=(size, size))
+    pairs.check_format()  # compiled code trusts the indices
+    return pairs
+
+
+def _encoded(value: Any, name: str, arrays: Arrays) -> Any:
+    """The value in JSON's types. What JSON lacks becomes an object whose one key begins with $."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return {"$array": name}
+    if isinstance(value, Schedule):
+        return {"$schedule": [value.kind, *_encoded(list(value.parameters), name, arrays)]}
+    if isinstance(value, bytes):
+        return {"$bytes": value.hex()}
+    if isinstance(value, dict):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: _encoded(item, f"{name}.{key}".lstrip("."), arrays) for key, item in value.items()}
+        return {"$dict": _encoded(list(map(list, value.items())), name, arrays)}
+    if isinstance(value, list | tuple | frozenset):
+        items = [_encoded(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]
+        return (
+            items
+            if isinstance(value, list)
+            else {"$tuple" if isinstance(value, tuple) else "$frozenset": items}
+        )
+    warnings.warn(f"values of type {type(value).__name__} are saved as text", stacklevel=1)
+    return repr(value)
+
+
+def _decoded(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    builders: dict[str, Any] = {
+        "$array": arrays.__getitem__,
+        "$schedule": lambda parts: Schedule(parts[0], tuple(parts[1:])),
+        "$bytes": bytes.fromhex,
+        "$dict": dict,
+        "$tuple": tuple,
+        "$frozenset": frozenset,
+    }
+    decoded = {key: _decoded(item, arrays) for key, item in value.items()}
+    return next((builders[key](item) for key, item in decoded.items() if key in builders), decoded)

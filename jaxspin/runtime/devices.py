@@ -1,0 +1,126 @@
+"""The devices of this process, and how one program runs on all of them.
+
+Each device takes an equal share of a batch's lanes and never talks to another, so their number cannot change
+a result. What a device has of its own is an array, or a tree of arrays, with the device on the first axis.
+"""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from . import accelerator
+from .process_group import ProcessGroup
+
+_COMMON, _OWN = PartitionSpec(), PartitionSpec("devices")
+_USABLE = 0.6  # of a device's memory; the rest is for the compiler's trials and for fragments
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Static:
+    """An argument that is compiled into a program."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Devices:
+    mesh: Mesh
+    accelerated: bool  # then batches should be wide and kernels few; a CPU wants its cache to hold them
+    memory: float  # bytes, on each
+
+    def __len__(self) -> int:
+        return self.mesh.size
+
+    def at_most(self, count: int) -> "Devices":
+        """The first so many."""
+        return replace(self, mesh=Mesh(self.mesh.devices[: max(1, count)], self.mesh.axis_names))
+
+    def rounds(self, count: int, width: int, group: ProcessGroup) -> tuple["Devices", np.ndarray]:
+        """The devices that this process needs for its share of `count` lanes, and the lanes' numbers.
+
+        They are [round, device, lane], and those from `count` on are spare. Floats may round differently in
+        a program of another width, so here the width stays as it is, however many devices there are.
+        """
+        firsts = np.array(group.mine(range(0, count, width)), np.int64)
+        needed = self.at_most(len(firsts))
+        firsts = np.pad(firsts, (0, -len(firsts) % len(needed)), constant_values=count)
+        return needed, firsts.reshape(-1, len(needed), 1) + np.arange(width)
+
+    def at_once(self, threads: int) -> int:
+        """How many batches should run side by side. One fills an accelerator."""
+        return 1 if self.accelerated else -(-threads // len(self))
+
+    def room(self, each: float, common: Any = None, least: int = 1) -> float:
+        """How many lanes of `each` bytes fit on a device beside the arrays in `common`."""
+        taken = sum(np.asarray(array).nbytes for array in jax.tree.leaves(common))
+        if (needed := (taken + least * each) / _USABLE) > self.memory:
+            raise ValueError(
+                f"even the smallest batch needs about {needed / 1e9:,.2f} GB on a device that has "
+                f"{self.memory / 1e9:,.2f} GB: to run on the CPU, set JAX_PLATFORMS=cpu"
+            )
+        return (_USABLE * self.memory - taken) / each
+
+    def copy(self, tree: Any) -> Any:
+        """The same arrays on every device."""
+        return jax.device_put(tree, NamedSharding(self.mesh, _COMMON))
+
+    def deal(self, tree: Any) -> Any:
+        """Entry k of each array on device k."""
+        return jax.device_put(tree, NamedSharding(self.mesh, _OWN))
+
+    def split(self, array: np.ndarray) -> jax.Array:
+        """An equal share on each device of an array that has its lanes on the last axis."""
+        return self.deal(np.stack(np.split(array, len(self), -1)))
+
+    def run(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
+        """What `function(*common, *own)` gives on each device. It compiles once for each function."""
+        return _run(function, self.mesh, common, own, ())
+
+    def update(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
+        """Like `run`, but the last of `own` is used up, so that the answer can take its memory."""
+        return _run(function, self.mesh, common, own[:-1], own[-1:])
+
+
+def joined(tree: Any, axis: int = -1) -> Any:
+    """The devices' shares of each array, end to end along this axis, in NumPy."""
+    return jax.tree.map(lambda array: np.concatenate(np.asarray(array), axis), tree)
+
+
+@cache
+def visible() -> Devices:
+    """All devices that JAX shows this process."""
+    log = logging.getLogger("jax._src.xla_bridge")
+
+    def helpful(record: logging.LogRecord) -> bool:
+        return "NVIDIA GPU may be present" not in record.getMessage()  # ours names the remedy
+
+    log.addFilter(helpful)
+    try:
+        found = jax.local_devices()
+    finally:
+        log.removeFilter(helpful)
+    if not (accelerated := found[0].platform != "cpu"):
+        accelerator.mention_idle_gpu()
+    memory = min((device.memory_stats() or {}).get("bytes_limit", math.inf) for device in found)
+    return Devices(Mesh(np.array(found), ("devices",)), accelerated, memory)
+
+
+@jax.jit(static_argnums=(0, 1), donate_argnums=4)
+def _run(function: Callable[..., Any], mesh: Mesh, common: tuple, kept: tuple, spent: tuple) -> Any:
+    def on_one(common: tuple, own: tuple) -> Any:
+        # The compiler of jax 0.11 crashes on an input that is read but empty.
+        common, own = jax.tree.map(lambda x: x if x.size else jnp.zeros(x.shape, x.dtype), (common, own))
+        answer = function(*common, *jax.tree.map(lambda array: array[0], own))
+        return jax.tree.map(lambda array: jnp.asarray(array)[None], answer)
+
+    on_all = jax.shard_map(on_one, mesh=mesh, in_specs=(_COMMON, _OWN), out_specs=_OWN, check_vma=False)
+    return on_all(common, kept + spent)

@@ -1,0 +1,68 @@
+"""Threads, the time limit and Ctrl-C: how a run is shared out and how it ends early."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from .._base import checks
+from .signals import on_interrupt
+
+Item = TypeVar("Item")
+
+
+def usable_cores() -> int:
+    """The cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Control:
+    """Shares work among threads, and tells them when to stop."""
+
+    def __init__(self, threads: int | None, time_limit: float | None = None) -> None:
+        self.threads = usable_cores() if threads is None else checks.whole(threads, "threads", 1)
+        self.time_limit = math.inf if time_limit is None else checks.real(time_limit, "time_limit", 0)
+        self.began = time.perf_counter()
+        self.reason: str | None = None
+        self.progress = 0.0  # the share of the run that is done
+
+    def elapsed(self) -> float:
+        """Seconds since the start."""
+        return time.perf_counter() - self.began
+
+    def stopped(self) -> bool:
+        """Whether work should end now. Workers ask between short legs."""
+        if self.reason is None and self.elapsed() > self.time_limit:
+            self.reason = "time limit"
+        return self.reason is not None
+
+    def hearing_ctrl_c(self) -> AbstractContextManager[None]:
+        """During this block, Ctrl-C and SIGTERM stop the run in good order."""
+        return on_interrupt(lambda: setattr(self, "reason", "interrupt"))
+
+    def share(self, work: Callable[[Item], None], items: Sequence[Item], at_once: int | None = None) -> None:
+        """Start `work` on each item in order, until the run stops. By default every thread takes part."""
+        queue = iter(items)  # atomic under the GIL
+
+        def worker() -> None:
+            for item in queue:
+                if self.stopped():
+                    break
+                work(item)
+
+        workers = min(at_once or self.threads, len(items))
+        if workers <= 1:
+            return worker()
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                running = {pool.submit(worker) for _ in range(workers)}
+                while running:
+                    done, running = wait(running, 0.1, FIRST_EXCEPTION)  # wakes to let signals in
+                    for future in done:
+                        future.result()
+            except BaseException:
+                self.reason = "error"
+                raise

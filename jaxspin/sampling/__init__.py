@@ -1,0 +1,1 @@
+"""Equilibrium samples, by parallel tempering."""
