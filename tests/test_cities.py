@@ -239,3 +239,10 @@ def test_a_pandas_table_keeps_its_labels():
     assert (tsp.ids, tsp.optimum()) == (("a", "b", "c"), 12)
     with pytest.raises(ValueError, match="coordinates"):
         js.Tsp(pd.DataFrame({"id": [1, 2], "x": [0, 3], "y": [0, 4]}))
+
+
+def test_the_metric_can_be_given(tmp_path):
+    (path := tmp_path / "cities.csv").write_text("lat,lon\n0,0\n0,90\n")
+    assert js.read_cities(path, metric="euclidean").distances[0, 1] == 90
+    path.write_text("0,0\n0,90\n")
+    assert js.read_cities(path, metric="geographic").distances[0, 1] == pytest.approx(10_007.6, abs=0.1)

@@ -1,3 +1,6 @@
+import bz2
+import gzip
+import lzma
 from decimal import Decimal
 
 import numpy as np
@@ -136,3 +139,12 @@ def test_a_damaged_graph_gives_a_graph_or_a_message(saved, content):
     else:
         assert np.isfinite(graph.data).all()
         assert not (graph != graph.T).nnz
+
+
+@pytest.mark.parametrize("packing", [gzip, bz2, lzma])
+def test_compressed_files(saved, packing):
+    packed = packing.compress(GRAPH.encode())
+    assert js.read_rudy(saved(packed)).toarray().tolist() == MATRIX
+    for broken in packed[:-9], packed[:20] + bytes(9) + packed[29:]:
+        with pytest.raises(ValueError, match=r"input\.txt is a damaged compressed file"):
+            js.read_rudy(saved(broken))

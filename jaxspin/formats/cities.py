@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base import checks
 from ..tsp.instance import CITY_LIMIT, Tsp, is_matrix
 from .contents import Contents, Source
 from .sheet import Sheet
@@ -25,7 +26,7 @@ _COLUMNS = {
 }
 
 
-def read_cities(source: Source) -> Tsp:
+def read_cities(source: Source, metric: str | None = None) -> Tsp:
     """The instance in a TSPLIB file, or in a table of coordinates or of distances.
 
     A table may have a header, and a column of names or numbers that become the ids. Otherwise cities are
@@ -33,8 +34,17 @@ def read_cities(source: Source) -> Tsp:
     """
     contents = Contents(source)
     parts = tsplib_parts(contents) if is_tsplib(contents) else _sheet_parts(Sheet(contents))
+    how = "TSPLIB" if is_tsplib(contents) else "a table"
+    if metric is not None:
+        metric = checks.choice(metric, "metric", ("euclidean", "geographic"))
+        if how == "TSPLIB" or "coordinates" not in parts:
+            raise ValueError(f"{contents.name} gives its own distances: leave out --metric")
+        if metric == "euclidean":
+            parts.pop("distances", None)
+        elif "distances" not in parts:
+            parts |= _on_earth(parts["coordinates"][:, :2], _Table(Sheet(contents)))
     try:
-        return Tsp(**parts)
+        return Tsp(**parts, origin=f"{contents.name}, as {how}")
     except ValueError as error:
         raise ValueError(f"{contents.name}: {error}") from None
 
