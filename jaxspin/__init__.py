@@ -26,6 +26,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from . import generators
     from ._base.stats import FailureRate, Interval
     from .annealing.api import anneal
     from .formats import read_graph, read_model, read_numbers, read_rudy
@@ -50,7 +51,7 @@ def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f".{module}", __name__), name)
-    if name in ("dimod", "functional"):
+    if name in ("dimod", "functional", "generators"):
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module 'jaxspin' has no attribute {name!r}")
 
