@@ -17,6 +17,7 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 experiments: $(VENV)/.core
 	set -e; for script in experiments/[0-9]*.py; do $(BIN)/python $$script; done

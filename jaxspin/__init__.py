@@ -20,7 +20,7 @@ _HOMES = {
     "model.schedule": ["Schedule"],
     "solving": ["solve"],
     "_base.stats": ["FailureRate", "Interval"],
-    "results.storage": ["load"],
+    "loading": ["load"],
     "sweeps": ["sweep"],
     "tsp": ["Tsp", "hopfield_tank"],
 }
@@ -33,12 +33,12 @@ if TYPE_CHECKING:
     from .formats.cities import read_cities
     from .formats.patterns import read_patterns
     from .graded import relax
+    from .loading import load
     from .memory import Memory, Recall
     from .model.network import Network
     from .model.schedule import Schedule
     from .problems import Bisection, Ising, MaxCut, Partition, Problem, Qubo
     from .results.result import Result
-    from .results.storage import load
     from .sampling.api import Samples, sample
     from .solving import solve
     from .sweeps import sweep

@@ -19,6 +19,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ._base import checks, random, rules
+from ._base.seeds import Seed, chosen_seed
 from .engines import Dynamics
 from .engines.jax import replica
 from .model.network import Network
@@ -46,8 +47,9 @@ class Sampler:
     constant: Any
 
     def init(self, key: jax.Array, spins: Any = None) -> State:
-        """A replica with a key from `keys`, in the given ±1 state or a random one."""
-        key, size = jnp.asarray(key), len(self.model.bias)
+        """A replica with a key from `keys` or from `jax.random`, in the given ±1 state or a random one."""
+        key = _two_words(key)
+        size = len(self.model.bias)
         values = random.random_spins(key[:, None], size)[0] if spins is None else jnp.asarray(spins, jnp.int8)
         if values.shape != (size,):
             raise ValueError(f"spins must have shape ({size},), not {values.shape}")
@@ -104,8 +106,16 @@ class _Descender(Sampler):
         return super().step(state, 0.0)
 
 
-def keys(seed: int, replicas: int) -> jax.Array:
+def keys(seed: Seed, replicas: int) -> jax.Array:
     """A key for each replica: those that `anneal` uses for this seed."""
-    return jnp.asarray(
-        random.replica_keys(checks.whole(seed, "seed", 0), 0, checks.whole(replicas, "replicas", 1)).T
-    )
+    return jnp.asarray(random.replica_keys(chosen_seed(seed), 0, checks.whole(replicas, "replicas", 1)).T)
+
+
+def _two_words(key: jax.Array) -> jax.Array:
+    """A replica's key as the two 32-bit words that its random numbers come from."""
+    key = jnp.asarray(key)
+    if jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key) and not key.shape:
+        return jax.random.bits(key, (2,), jnp.uint32)
+    if key.shape != (2,) or key.dtype != jnp.uint32:
+        raise ValueError("init takes one key, from `keys` or `jax.random.key`: use `jax.vmap` for many")
+    return key

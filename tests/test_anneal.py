@@ -12,7 +12,7 @@ import truth
 from scipy import sparse
 
 import jaxspin as js
-from jaxspin.annealing.execution import Run
+from jaxspin.annealing import execution
 from jaxspin.runtime.stopping import Control
 
 WEIGHTS, BIAS = truth.random_network(12, 1, "real")
@@ -191,15 +191,15 @@ def test_bare_data_is_not_a_problem():
 
 def test_an_early_stop_counts_only_an_unbroken_prefix(monkeypatch):
     settings = {"replicas": 10_000, "schedule": [3, 2, 1], "seed": 1, "threads": 1}
-    whole, anneal_batch = js.anneal(js.Network(WEIGHTS), **settings), Run.anneal_batch
+    whole, anneal_batch = js.anneal(js.Network(WEIGHTS), **settings), execution.anneal_batch
 
-    def lose_the_third_batch(run, first):
-        if first != run.batches[2]:
-            anneal_batch(run, first)
-        if first == run.batches[3]:
-            run.control.reason = "time limit"
+    def lose_the_third_batch(plan, buffers, call, first):
+        if first != plan.batches[2]:
+            anneal_batch(plan, buffers, call, first)
+        if first == plan.batches[3]:
+            call.control.reason = "time limit"
 
-    monkeypatch.setattr(Run, "anneal_batch", lose_the_third_batch)
+    monkeypatch.setattr(execution, "anneal_batch", lose_the_third_batch)
     part = js.anneal(js.Network(WEIGHTS), **settings)
     assert part.stopped == "time limit"
     assert 0 < part.replicas == part.failure_rate().replicas < 5000
@@ -218,15 +218,15 @@ def test_if_no_replica_finishes_the_best_state_so_far_is_returned(backend, time_
 
 
 def test_ctrl_c_keeps_the_finished_replicas(monkeypatch):
-    anneal_batch = Run.anneal_batch
+    anneal_batch = execution.anneal_batch
 
-    def interrupt_after_the_first_batch(run, first):
-        anneal_batch(run, first)
+    def interrupt_after_the_first_batch(plan, buffers, call, first):
+        anneal_batch(plan, buffers, call, first)
         _thread.interrupt_main()
-        while not run.control.stopped():
+        while not call.control.stopped():
             time.sleep(0.01)
 
-    monkeypatch.setattr(Run, "anneal_batch", interrupt_after_the_first_batch)
+    monkeypatch.setattr(execution, "anneal_batch", interrupt_after_the_first_batch)
     threads = threading.active_count()
     with pytest.warns(UserWarning, match="interrupted"):
         result = js.anneal(js.Network(WEIGHTS), 10_000, 10, threads=1)

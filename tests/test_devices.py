@@ -18,10 +18,13 @@ from hypothesis import strategies as st
 import jaxspin as js
 from jaxspin import engines, functional
 from jaxspin._base import bitpack
-from jaxspin.annealing.execution import Run
+from jaxspin.annealing import execution
+from jaxspin.annealing.plan import make_plan
+from jaxspin.annealing.settings import Settings
 from jaxspin.engines import jax as jax_engine
 from jaxspin.graded import circuit
 from jaxspin.runtime import accelerator, devices
+from jaxspin.runtime.lifecycle import lifecycle
 
 RING = js.MaxCut(nx.cycle_graph(100))
 
@@ -103,15 +106,11 @@ def test_the_jobs_reach_every_loop_of_an_accelerator(use_devices, monkeypatch):
     use_devices(accelerated=True)
     taken = set()
 
-    def note(run):
-        taken.update(type(stage.loop) for stage in run._plan())
+    def note_the_loops(*arguments):
+        taken.update(type(stage.loop) for stage in make_plan(*arguments).stages)
         raise InterruptedError
 
-    def plan(run):
-        run.course = js.schedule.Timeline(run.schedule, run.updates, run.sweep)
-        note(run)
-
-    monkeypatch.setattr(Run, "_prepare", plan)
+    monkeypatch.setattr(execution, "make_plan", note_the_loops)
     for name in "lattice", "hubs", "real", "dense", "partition", "watched":
         with pytest.raises(InterruptedError):
             jobs.JOBS[name]()
@@ -183,12 +182,10 @@ def test_an_accelerator_reports_progress_and_stops_on_time(use_devices):
     use_devices(accelerated=True)
     settings = {"schedule": js.Schedule.linear(1, 0), "backend": "jax"}
     js.anneal(RING, 64, 2, **settings)
-    control = js.runtime.stopping.Control(2, time_limit=1.5)
-    result = Run(
-        RING, js.settings.Settings.checked(RING, replicas=64, sweeps=10**8, **settings), control
-    ).perform()
+    with lifecycle(threads=2, time_limit=1.5) as call:
+        result = execution.execute(RING, Settings.checked(RING, replicas=64, sweeps=10**8, **settings), call)
     assert (result.replicas, result.stopped) == (0, "time limit")
-    assert 0 < control.progress < 1
+    assert 0 < call.control.progress < 1
     assert result.best == RING.value(result.solution) > 70  # a random state cuts 50, give or take 5
 
 

@@ -76,16 +76,16 @@ def test_both_get_the_result_of_one_process():
 
 def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
     first, second = answers("""
-        from jaxspin.annealing.execution import Run
-        problem, firsts, anneal_batch = js.Partition(range(1, 21)), [], Run.anneal_batch
-        def noted(run, first):
+        from jaxspin.annealing import execution
+        problem, firsts, anneal_batch = js.Partition(range(1, 21)), [], execution.anneal_batch
+        def noted(plan, buffers, call, first):
             if rank and len(firsts) == 2:
-                run.control.reason = "time limit"
+                call.control.reason = "time limit"
             firsts.append(first)
-            anneal_batch(run, first)
-        Run.anneal_batch = noted
+            anneal_batch(plan, buffers, call, first)
+        execution.anneal_batch = noted
         cut = js.anneal(problem, 40_000, 3, threads=1, distributed=True)
-        Run.anneal_batch = anneal_batch
+        execution.anneal_batch = anneal_batch
         whole = js.anneal(problem, **cut.settings)
         none = js.anneal(problem, 9, 10**9, time_limit=0.3 * rank, distributed=True)
         try:

@@ -1,20 +1,16 @@
 """`anneal`: from a problem and settings to a result."""
 
-import warnings
-from typing import Any
-
+from .._base.seeds import Seed
 from ..model.network import Network
-from ..model.schedule import Schedule
+from ..model.schedule import ScheduleLike
 from ..problems import Problem, as_problem
+from ..problems.base import StatesLike
 from ..results.result import Result
-from ..runtime.process_group import ProcessGroup, collective
-from ..runtime.progress import progress_bar
-from ..runtime.stopping import Control
-from .execution import Run
-from .settings import Settings, chosen_seed
+from ..runtime.lifecycle import lifecycle
+from .execution import execute
+from .settings import ClampLike, Settings
 
 
-@collective
 def anneal(
     problem: Problem | Network,
     replicas: int | None = None,
@@ -23,12 +19,12 @@ def anneal(
     updates: int | None = None,
     rule: str = "auto",
     order: str = "sequential",
-    schedule: Schedule | Any = None,
-    initial: Any = None,
-    clamp: Any = None,
+    schedule: ScheduleLike | None = None,
+    initial: StatesLike | None = None,
+    clamp: ClampLike | None = None,
     keep_best: bool = False,
     trace: str | bool | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     backend: str = "auto",
     time_limit: float | None = None,
     threads: int | None = None,
@@ -45,13 +41,15 @@ def anneal(
         rule: "metropolis", "glauber" (or "boltzmann", "gibbs") or "hopfield". "auto" is Glauber, unless
             the schedule is automatic too and a pilot run finds Metropolis better.
         order: "sequential", "colored", or "random", in which each replica draws its own sites.
-        schedule: a `Schedule`, or a temperature for each sweep. By default a pilot run finds the useful
-            range, and a descent to a local minimum follows the last sweep.
+        schedule: a `Schedule`, a temperature for each sweep, or a function from the sweep's number to its
+            temperature, such as one of optax's schedules. By default a pilot run finds the useful range,
+            and a descent to a local minimum follows the last sweep.
         initial: one state (a sequence or a dict), or a row for each replica. Random by default.
         clamp: spins that never change: a dict of their values, or labels or a mask to hold at `initial`.
         keep_best: keep each replica's best visited state, checked after every update.
         trace: record energy and temperature after every "sweep" or every "update".
-        seed: drawn if not given. It decides the result, whatever the number of threads, devices or machines.
+        seed: a whole number, a JAX key or a NumPy generator; drawn if not given. It decides the result,
+            whatever the number of threads, devices or machines.
         backend: "numba", "jax" or "auto".
         time_limit: stop after this many seconds, as Ctrl-C does, and keep the finished replicas.
         threads: all usable cores by default.
@@ -59,31 +57,35 @@ def anneal(
         distributed: share the replicas among the processes of `jax.distributed`. All must make this call,
             and each gets the whole result.
 
-    >>> import jaxspin as js
-    >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).best
-    0
+    Returns:
+        A `Result`: the best answer, where each replica ended, and how often they fail.
+
+    Example:
+        >>> import jaxspin as js
+        >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).best
+        0
+
+    References:
+        Kirkpatrick, Gelatt and Vecchi, "Optimization by simulated annealing", Science 220 (1983).
     """
-    problem, group = as_problem(problem), ProcessGroup.of(distributed)
-    settings = Settings.checked(
-        problem,
-        replicas=replicas,
-        sweeps=sweeps,
-        updates=updates,
-        rule=rule,
-        order=order,
-        schedule=schedule,
-        initial=initial,
-        clamp=clamp,
-        keep_best=keep_best,
-        trace=trace,
-        seed=chosen_seed(seed, group),
-        backend=backend,
-    )
-    control = Control(threads, time_limit)
-    with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
-        result = Run(problem, settings, control, group).perform()
-    if result.stopped == "interrupt":
-        warnings.warn(
-            f"interrupted: {result.replicas:,} of {settings.replicas:,} replicas finished", stacklevel=3
+    with lifecycle(seed, time_limit, threads, progress, distributed) as call:
+        problem = as_problem(problem)
+        settings = Settings.checked(
+            problem,
+            replicas=replicas,
+            sweeps=sweeps,
+            updates=updates,
+            rule=rule,
+            order=order,
+            schedule=schedule,
+            initial=initial,
+            clamp=clamp,
+            keep_best=keep_best,
+            trace=trace,
+            seed=call.seed,
+            backend=backend,
         )
+        result = execute(problem, settings, call)
+    if result.stopped:
+        call.warn_if_interrupted(f"{result.replicas:,} of {settings.replicas:,} replicas finished")
     return result

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -79,7 +79,7 @@ class BatchRun:
         """The same, packed."""
         return self.states.bits() if isinstance(self.states, Batch) else pack(self.spins())
 
-    def run(self, stages: list[Stage]) -> bool:
+    def run(self, stages: Sequence[Stage]) -> bool:
         """Go as far as the control allows, and tell whether that was the end."""
         for index, stage in enumerate(stages):
             if self.control.stopped():

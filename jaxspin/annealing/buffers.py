@@ -6,12 +6,12 @@ from .._base import checks
 from .._base.bitpack import unpack
 from ..problems import Problem
 from ..results.result import Scored
-from ..runtime.process_group import ProcessGroup
+from ..runtime.lifecycle import Call
 from .batch import BatchRun
 
 
 class Buffers:
-    """Refuses what cannot fit when it is built."""
+    """The final states, best visited states and traces of all replicas. Too large a run is refused here."""
 
     def __init__(self, problem: Problem, replicas: int, keep_best: bool, samples: int, threads: int) -> None:
         self.problem = problem
@@ -37,12 +37,17 @@ class Buffers:
         else:
             self.unfinished.append(scored.best_state(self.problem))
 
-    def pool(self, group: ProcessGroup) -> None:
-        """Take in what the other processes have done."""
-        group.pool(self.done, *self.final, *(self.visited or ()), self.energies)
+    def keep_unfinished(self, spins: np.ndarray) -> None:
+        """Note the best of some states that belong to no finished replica."""
+        self.unfinished.append(Scored.of(self.problem, spins).best_state(self.problem))
+
+    def pool(self, call: Call) -> int:
+        """Take in what the other processes have done, and count the replicas that the statistics may use."""
+        count = call.pool(self.done, *self.final, *(self.visited or ()), self.energies)
         if not self.done.all():
             states = np.array(self.unfinished, np.int8).reshape(len(self.unfinished), self.problem.size)
-            self.unfinished = list(group.concatenated(states))
+            self.unfinished = list(call.group.concatenated(states))
+        return count
 
     def _empty(self, replicas: int) -> Scored:
         size = self.problem.size

@@ -1,7 +1,6 @@
 """The settings of a run, checked before any work begins."""
 
-import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +8,21 @@ import numpy as np
 
 from .._base import checks, rules
 from .._base.random import SWEEP_LIMIT
+from .._base.seeds import Seed, chosen_seed
 from ..engines import BACKENDS
 from ..model import convert
 from ..model.network import as_spins
 from ..model.ordering import ORDERS
-from ..model.schedule import Schedule
+from ..model.schedule import Schedule, ScheduleLike
 from ..problems import Problem
-from ..runtime.process_group import ALONE, ProcessGroup
+from ..problems.base import StatesLike
 
 DEFAULT_REPLICAS = 1024
 DEFAULT_SWEEPS = 1000
 TRACES = ("sweep", "update")
+
+ClampLike = Mapping[Any, int] | Iterable[Hashable]  # as users give it
+Clamp = dict[Hashable, int] | list[Hashable]  # labels with their ±1, or labels to hold at the initial state
 
 
 @dataclass(frozen=True)
@@ -33,63 +36,58 @@ class Settings:
     order: str
     schedule: Schedule | None
     initial: np.ndarray | None  # ±1, one state or a row for each replica
-    clamp: Any  # a dict from labels to ±1, a list of labels, or None
+    clamp: Clamp | None
     keep_best: bool
     trace: str | None
     seed: int
     backend: str
 
     @classmethod
-    def checked(cls, problem: Problem, **given: Any) -> "Settings":
+    def checked(
+        cls,
+        problem: Problem,
+        *,
+        replicas: int | None = None,
+        sweeps: int | None = None,
+        updates: int | None = None,
+        rule: str = "auto",
+        order: str = "sequential",
+        schedule: ScheduleLike | None = None,
+        initial: StatesLike | None = None,
+        clamp: ClampLike | None = None,
+        keep_best: bool = False,
+        trace: str | bool | None = None,
+        seed: Seed = None,
+        backend: str = "auto",
+    ) -> "Settings":
         """Fill in the defaults, and refuse what is wrong."""
-        given = (
-            dict.fromkeys(cls.__annotations__)
-            | {"rule": "auto", "order": "sequential", "backend": "auto"}
-            | given
-        )
-        initial = None if given["initial"] is None else problem.spins(given["initial"], "initial")
-        rows = len(initial) if initial is not None and initial.ndim == 2 else None
-        replicas = (
-            given["replicas"] if given["replicas"] is not None else DEFAULT_REPLICAS if rows is None else rows
-        )
-        replicas = checks.whole(replicas, "replicas", 1)
-        if rows not in (None, replicas):
-            raise ValueError(f"initial has {rows} rows, but replicas is {replicas}")
-
-        sweeps, updates, schedule = given["sweeps"], given["updates"], given["schedule"]
+        spins = None if initial is None else problem.spins(initial, "initial")
         if sweeps is not None and updates is not None:
             raise ValueError("give sweeps or updates, not both")
         if schedule is not None and not isinstance(schedule, Schedule):
-            schedule = Schedule.through(schedule)
-            listed = len(schedule.parameters)
-            if updates is not None or sweeps not in (None, listed):
-                raise ValueError(
-                    f"a schedule of {listed} temperatures sets sweeps to {listed}: give no other length"
-                )
-            sweeps = listed
+            schedule = _a_temperature_each_sweep(schedule, sweeps, updates)
+            sweeps = len(schedule.parameters)
         if updates is None:
             sweeps = checks.whole(DEFAULT_SWEEPS if sweeps is None else sweeps, "sweeps", 0)
-
-        trace, seed = given["trace"], given["seed"]
         settings = cls(
-            replicas=replicas,
+            replicas=_replicas(replicas, spins),
             sweeps=sweeps,
             updates=None if updates is None else checks.whole(updates, "updates", 0),
-            rule=rules.named(given["rule"], "auto"),
-            order=checks.choice(given["order"], "order", ORDERS),
+            rule=rules.named(rule, "auto"),
+            order=checks.choice(order, "order", ORDERS),
             schedule=schedule,
-            initial=initial,
-            clamp=_clamp(problem, given["clamp"], initial is not None),
-            keep_best=bool(given["keep_best"]),
+            initial=spins,
+            clamp=checked_clamp(problem, clamp, spins is not None),
+            keep_best=bool(keep_best),
             trace=checks.choice("sweep" if trace is True else trace, "trace", TRACES) if trace else None,
             seed=chosen_seed(seed),
-            backend=checks.choice(given["backend"], "backend", BACKENDS),
+            backend=checks.choice(backend, "backend", BACKENDS),
         )
         if settings.length(problem.size) > SWEEP_LIMIT * problem.size:
             raise ValueError(f"a run can have at most {SWEEP_LIMIT:,} sweeps")
         return settings
 
-    def described(self) -> list[Any]:
+    def described(self) -> list[object]:
         """Arrays, and values whose `repr` leaves nothing out."""
         return list((vars(self) | {"schedule": self.schedule and vars(self.schedule)}).values())
 
@@ -98,13 +96,32 @@ class Settings:
         return (self.updates or (self.sweeps or 0) * free) if free else 0
 
 
-def chosen_seed(seed: int | None, group: ProcessGroup = ALONE) -> int:
-    """The given seed, or a drawn one of 53 bits, which JSON holds exactly."""
-    drawn = group.gathered(secrets.randbits(53))[0]
-    return drawn if seed is None else checks.whole(seed, "seed", 0)
+def _replicas(replicas: int | None, initial: np.ndarray | None) -> int:
+    """As given, or one for each row of the initial states, or the default."""
+    rows = len(initial) if initial is not None and initial.ndim == 2 else None
+    if replicas is None:
+        replicas = DEFAULT_REPLICAS if rows is None else rows
+    replicas = checks.whole(replicas, "replicas", 1)
+    if rows not in (None, replicas):
+        raise ValueError(f"initial has {rows} rows, but replicas is {replicas}")
+    return replicas
 
 
-def _clamp(problem: Problem, clamp: Any, has_initial: bool) -> Any:
+def _a_temperature_each_sweep(given: ScheduleLike, sweeps: int | None, updates: int | None) -> Schedule:
+    """The schedule for a list of temperatures, or for a function of the sweep's number."""
+    if callable(given):
+        if updates is not None:
+            raise ValueError("a function as schedule gives one temperature a sweep: give sweeps, not updates")
+        return Schedule.from_function(given, DEFAULT_SWEEPS if sweeps is None else sweeps)
+    schedule = Schedule.through(given)
+    listed = len(schedule.parameters)
+    if updates is not None or sweeps not in (None, listed):
+        raise ValueError(f"a schedule of {listed} temperatures sets sweeps to {listed}: give no other length")
+    return schedule
+
+
+def checked_clamp(problem: Problem, clamp: Any, has_initial: bool) -> Clamp | None:
+    """The spins to hold, from a dict of values, a list of labels or a mask."""
     if clamp is None:
         return None
     if isinstance(clamp, str) or not isinstance(clamp, Iterable):

@@ -62,7 +62,7 @@ def recall(
     """Store patterns in an associative memory, and recall them from cues."""
     import numpy as np
 
-    from ..annealing.settings import chosen_seed
+    from .._base.seeds import chosen_seed
     from ..formats import patterns as formats
     from ..runtime.process_group import ProcessGroup
     from . import parsing
@@ -81,7 +81,7 @@ def recall(
     memory = _memory(patterns, store or [], reading, {k: v for k, v in learning.items() if v is not None})
     if memory.patterns.ndim == 3:
         reading["shape"] = memory.patterns.shape[1:]
-    seed = chosen_seed(seed, ProcessGroup.of(distributed))
+    seed = ProcessGroup.of(distributed).gathered(chosen_seed(seed))[0]
     starts = js.read_patterns(cues, **reading) if noise is None else memory.noisy(noise, copies, seed)
     if out and out.suffix.lower() in formats.IMAGE_SUFFIXES and starts.ndim != 3:
         raise ValueError(f"only pictures can be written to {out}: give --shape")

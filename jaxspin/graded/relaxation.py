@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 
 from .._base import checks
 from .._base.random import replica_keys
-from ..annealing.settings import chosen_seed
+from .._base.seeds import chosen_seed
 from ..model.network import Network
 from . import circuit
 from .circuit import Circuit

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import archive, checks
 from .._base.output import Destination
-from ..annealing.settings import chosen_seed
+from .._base.seeds import chosen_seed
 from ..runtime.process_group import ProcessGroup, collective
 from . import dynamics, learning
 from .form import Form, as_array
@@ -134,7 +134,7 @@ class Memory:
         The other keywords are those of `anneal`.
         """
         length = {"schedule": schedule, "sweeps": sweeps, "updates": updates}
-        seed = chosen_seed(seed, ProcessGroup.of(distributed))
+        seed = ProcessGroup.of(distributed).gathered(chosen_seed(seed))[0]
         control = {"threads": threads, "progress": progress, "distributed": distributed}
         settings = dynamics.checked(temperature, rule=rule, order=order, seed=seed, backend=backend, **length)
         if not 0 < checks.real(min_overlap, "min_overlap") <= 1:

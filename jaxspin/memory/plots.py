@@ -1,16 +1,18 @@
 """The figure of a recall."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 
 from .._base.output import save_figure
-from .result import Recall
+
+if TYPE_CHECKING:
+    from .result import Recall
 
 _SHOWN_CUES = 8
 
 
-def plot(result: Recall, path: Any) -> Figure:
+def plot(result: "Recall", path: Any) -> Figure:
     """A column for each of the first cues: the cue, where it ended, and the nearest pattern."""
     count, shape = min(len(result), _SHOWN_CUES), result.form.shape
     figure = Figure(figsize=(0.4 + 1.6 * count, 5.2), layout="constrained")

@@ -1,9 +1,13 @@
 """Temperatures over the course of a run, in the units of the energy."""
 
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base import checks
 
@@ -53,10 +57,29 @@ class Schedule:
         array = checks.number_array(temperatures, "the temperatures").astype(float)
         if array.ndim != 1 or not array.size:
             raise ValueError(
-                f"a schedule must be a Schedule or a list of temperatures, not {temperatures!r:.60}"
+                "a schedule must be a Schedule, a function or a list of temperatures, "
+                f"not {temperatures!r:.60}"
             )
         _temperatures(lowest=array.min())
         return cls("through", tuple(array.tolist()))
+
+    @classmethod
+    def from_function(cls, function: Callable[[int], Any], sweeps: int) -> "Schedule":
+        """The temperatures that a function gives for sweeps 0, 1, 2 and so on. optax's schedules are such.
+
+        `anneal` calls this itself when its `schedule` is a function.
+
+        >>> Schedule.from_function(lambda sweep: 6 / (1 + sweep), sweeps=3).temperatures(3)
+        array([6., 3., 2.])
+        """
+        sweeps = checks.whole(sweeps, "the sweeps of a schedule that is a function", 1)
+        checks.fits_in_memory(100 * sweeps, f"a list of {sweeps:,} temperatures", "use a `Schedule`")
+        first = function(0)
+        jax = sys.modules.get("jax")
+        if jax is not None and isinstance(first, jax.Array):  # slow when called for one sweep at a time
+            with suppress(jax.errors.JAXTypeError, jax.errors.JAXIndexError):  # it needs Python's numbers
+                return cls.through(np.asarray(jax.vmap(function)(np.arange(sweeps))))
+        return cls.through([float(first), *(float(function(sweep)) for sweep in range(1, sweeps))])
 
     def temperatures(self, sweeps: int, size: int = 1) -> np.ndarray:
         """The temperature at the start of each sweep. Only a stepwise schedule needs the spins in a sweep."""
@@ -67,6 +90,9 @@ class Schedule:
             first, last = self.parameters[0], self.parameters[-1]
             return f"through({len(self.parameters)} temperatures, {first:.4g} to {last:.4g})"
         return f"{self.kind}({', '.join(f'{value:.12g}' for value in self.parameters)})"
+
+
+ScheduleLike = Schedule | ArrayLike | Callable[[int], Any]
 
 
 def _temperatures(**named: Any) -> tuple[float, ...]:

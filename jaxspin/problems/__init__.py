@@ -1,6 +1,7 @@
 """What users solve. A problem builds its network, and scores states exactly in its own units."""
 
-from .base import Problem, as_problem
+from .adapt import as_problem
+from .base import Problem
 from .graphs import Bisection, Graph, MaxCut
 from .models import Ising, Qubo
 from .partition import Partition

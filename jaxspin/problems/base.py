@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.bitpack import evaluate, every_state
 from ..model import convert
@@ -15,6 +16,8 @@ from ..model.network import Network, as_spins
 from ..model.objective import Objective
 
 ENUMERATION_LIMIT = 24  # spins
+
+StatesLike = ArrayLike | Mapping[Any, int]  # one state, as a sequence or by label, or a row for each of many
 
 
 class Problem:
@@ -139,17 +142,3 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"<{self.kind}: {self.size} spins>"
-
-
-def as_problem(problem: Any) -> Problem:
-    """A problem as it is, or the problem of minimising the energy of a network or of dimod's BQM."""
-    if isinstance(problem, Network):
-        return Problem(problem)
-    if hasattr(problem, "vartype") and hasattr(problem, "to_numpy_vectors"):
-        from .models import from_bqm  # which builds on this module
-
-        return from_bqm(problem)
-    if not isinstance(problem, Problem):
-        kinds = "Partition, MaxCut, Bisection, Ising, Qubo or Network"
-        raise TypeError(f"expected a problem, not {type(problem).__name__}: wrap the data in a {kinds}")
-    return problem

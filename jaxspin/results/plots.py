@@ -1,6 +1,8 @@
 """Figures of a result."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .._base.output import save_figure
-from .result import Result, Trace
+
+if TYPE_CHECKING:
+    from .result import Result, Trace
 
 _POINTS = 2000  # of a trace that are drawn
 

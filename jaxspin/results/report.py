@@ -1,11 +1,10 @@
 """A result as text or a table for people, and as a dict for programs."""
 
-import html
 import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from .._base.text import aligned, counted, duration, finite, plain_label
+from .._base.text import counted, duration, finite, plain_label
 from ..problems import Bisection, Problem
 
 if TYPE_CHECKING:
@@ -15,22 +14,8 @@ _QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
 _SHOWN_SPINS = 64
 
 
-def as_text(result: "Result", target: Any) -> str:
-    """One fact a line."""
-    return aligned(_lines(result, target))
-
-
-def as_html(result: "Result") -> str:
-    """The same facts as a table, for notebooks. The classes keep MathJax off users' text."""
-    left = 'style="text-align: left"'
-    rows = (
-        f"<tr><th {left}>{html.escape(name)}</th><td {left}>{html.escape(text)}</td></tr>"
-        for name, text in _lines(result, None).items()
-    )
-    return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
-
-
-def _lines(result: "Result", target: Any) -> dict[str, str]:
+def as_lines(result: "Result", target: Any) -> dict[str, str]:
+    """The facts of the report, each under its heading."""
     problem, settings, rate = result.problem, result.settings, result.failure_rate(target)
     lines = {"Problem": f"{problem.kind}, {counted(problem.size, 'spin')}"}
     if isinstance(problem, Bisection):

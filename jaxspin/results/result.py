@@ -1,18 +1,20 @@
 """What a run returns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import __version__
-from .._base import checks, stats
+from .._base import checks, extras, stats
 from .._base.bitpack import evaluate, pack
 from .._base.stats import Basis, FailureRate, Interval
+from .._base.text import aligned
 from ..model.schedule import Schedule
 from ..problems import Problem
-from . import report
+from . import report, storage
+from .face import Reportable
 
 
 class Trace(NamedTuple):
@@ -54,6 +56,9 @@ class Scored(NamedTuple):
         return int(rows[problem.compare.best(self.states[rows], self.values[rows])])
 
 
+_RECORDS: dict[str, Any] = {"final": Scored, "visited": Scored, "trace": Trace}
+
+
 class Solution(NamedTuple):
     """A distinct final state."""
 
@@ -63,7 +68,7 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Reportable):
     """The best answer, where each replica ended, and what is needed to run it all again.
 
     Statistics count only replicas that ran their whole schedule. Printing a result gives its report.
@@ -211,7 +216,7 @@ class Result:
 
     def report(self, target: Any = None) -> str:
         """A few lines for people."""
-        return report.as_text(self, target)
+        return aligned(self._report_lines(target))
 
     def to_dict(self, target: Any = None) -> dict[str, Any]:
         """The same, with the solution and the settings, in types that JSON holds."""
@@ -225,9 +230,17 @@ class Result:
 
     def save(self, path: Any) -> None:
         """Write the whole result, with its problem, to a file that `js.load` and `jaxspin report` open."""
-        from .storage import save  # which builds on this module
+        facts = {field.name: getattr(self, field.name) for field in fields(self)}
+        facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
+        storage.write(path, "result", facts | {"problem": storage.described(self.problem)})
 
-        save(self, path)
+    @classmethod
+    def from_archive(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Result":
+        """The result that `save` wrote, for `load`. Facts that this version does not know are left out."""
+        facts = storage.decoded(facts, arrays)
+        facts |= {name: facts[name] and record(**facts[name]) for name, record in _RECORDS.items()}
+        facts["problem"] = storage.rebuilt(facts["problem"])
+        return cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
 
     def to_pandas(self) -> Any:
         """A row for each replica: its spins, under their labels, then `value`, `energy` and `valid`.
@@ -246,8 +259,7 @@ class Result:
 
     def to_sampleset(self) -> Any:
         """dimod's `SampleSet`, a row for each replica, with E as `energy`, and `value` and `is_feasible`."""
-        from ..dimod import dimod  # says how to install it
-
+        dimod = extras.imported("dimod")
         states, values, valid = self._answers
         return dimod.SampleSet.from_samples(
             (states, self._columns),
@@ -259,11 +271,8 @@ class Result:
             is_feasible=valid,
         )
 
-    def _repr_html_(self) -> str:
-        return report.as_html(self)
-
-    def __str__(self) -> str:
-        return self.report()
+    def _report_lines(self, target: Any = None) -> dict[str, str]:
+        return report.as_lines(self, target)
 
     def __repr__(self) -> str:
         return f"<Result: best {self.problem.quantity} {self.best} from {self.replicas:,} replicas>"

@@ -1,7 +1,6 @@
 """Results in an archive, each with its whole problem. docs/results.md describes the layout."""
 
 import warnings
-from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 
@@ -14,47 +13,21 @@ from ..model.network import Network
 from ..model.quadratic import Quadratic
 from ..model.schedule import Schedule
 from ..problems import Bisection, Graph, Ising, MaxCut, Partition, Problem, Qubo
-from .result import Result, Scored, Trace
 
 Arrays = dict[str, np.ndarray]
 
 _KINDS = (Problem, Partition, MaxCut, Bisection, Ising, Qubo)
 _MODELS: dict[str, type[Ising | Qubo]] = {"Ising": Ising, "Qubo": Qubo}
-_RECORDS: dict[str, Any] = {"final": Scored, "visited": Scored, "trace": Trace}
 
 
-def save(result: Result, path: Destination) -> None:
-    """See `Result.save`."""
-    facts = {field.name: getattr(result, field.name) for field in fields(result)}
-    facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
-    facts["problem"] = _described(result.problem)
+def write(path: Destination, kind: str, facts: dict[str, Any]) -> None:
+    """Store facts under a kind that `load` knows. They may nest arrays, schedules, tuples and labels."""
     arrays: Arrays = {}
-    archive.write(path, "result", _encoded(facts, "", arrays), arrays)
+    archive.write(path, kind, _encoded(facts, "", arrays), arrays)
 
 
-def load(path: Destination) -> Any:
-    """The `Result` or `Memory` that was saved there. Loading runs no code from the file."""
-    kind, facts, arrays = archive.read(path)
-    try:
-        if kind == "result":
-            return _result(_decoded(facts, arrays))
-        if kind == "memory":
-            from ..memory import Memory
-
-            return Memory.from_archive(facts, arrays)
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        raise ValueError(f"{path} is damaged: {error!r}") from None
-    raise ValueError(f"{path} holds a {kind!r:.40}, which needs a newer jaxspin")
-
-
-def _result(facts: dict[str, Any]) -> Result:
-    """Facts that this version does not know are left out."""
-    facts |= {name: facts[name] and record(**facts[name]) for name, record in _RECORDS.items()}
-    facts["problem"] = _rebuilt(facts["problem"])
-    return Result(**{field.name: facts[field.name] for field in fields(Result) if field.name in facts})
-
-
-def _described(problem: Problem) -> dict[str, Any]:
+def described(problem: Problem) -> dict[str, Any]:
+    """The facts from which `rebuilt` makes the same problem again."""
     if type(problem) not in _KINDS:
         raise TypeError(f"a result of a {problem.kind} cannot be saved")
     facts: dict[str, Any] = {"kind": problem.kind, "labels": problem.labels, "origin": problem.origin}
@@ -76,7 +49,8 @@ def _described(problem: Problem) -> dict[str, Any]:
     return facts | {"form": network.terms.form, "factors": network.factors, "strengths": network.strengths}
 
 
-def _rebuilt(facts: dict[str, Any]) -> Problem:
+def rebuilt(facts: dict[str, Any]) -> Problem:
+    """The problem that was `described`."""
     kind, labels = facts["kind"], facts["labels"]
     problem: Problem
     if kind == "Partition":
@@ -140,9 +114,10 @@ def _encoded(value: Any, name: str, arrays: Arrays) -> Any:
     return repr(value)
 
 
-def _decoded(value: Any, arrays: Arrays) -> Any:
+def decoded(value: Any, arrays: Arrays) -> Any:
+    """The facts that were given to `write`, from the header and the arrays of their archive."""
     if isinstance(value, list):
-        return [_decoded(item, arrays) for item in value]
+        return [decoded(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     builders: dict[str, Any] = {
@@ -153,5 +128,5 @@ def _decoded(value: Any, arrays: Arrays) -> Any:
         "$tuple": tuple,
         "$frozenset": frozenset,
     }
-    decoded = {key: _decoded(item, arrays) for key, item in value.items()}
-    return next((builders[key](item) for key, item in decoded.items() if key in builders), decoded)
+    items = {key: decoded(item, arrays) for key, item in value.items()}
+    return next((builders[key](item) for key, item in items.items() if key in builders), items)

@@ -12,9 +12,9 @@ def is_usable() -> bool:
     if not _has_plugin():
         mention_idle_gpu()
         return False
-    from .devices import visible  # slow to import
+    import jax  # slow to import
 
-    return visible().accelerated
+    return jax.default_backend() != "cpu"
 
 
 def mention_idle_gpu() -> None:

@@ -6,7 +6,7 @@ a result. What a device has of its own is an array, or a tree of arrays, with th
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -17,6 +17,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from . import accelerator
+from .lifecycle import Call
 from .process_group import ProcessGroup
 
 _COMMON, _OWN = PartitionSpec(), PartitionSpec("devices")
@@ -88,6 +89,39 @@ class Devices:
     def update(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
         """Like `run`, but the last of `own` is used up, so that the answer can take its memory."""
         return _run(function, self.mesh, common, own[:-1], own[-1:])
+
+
+def run_lanes(
+    call: Call,
+    work: Callable[[Devices, np.ndarray], Sequence[np.ndarray] | None],
+    width: int,
+    outputs: Sequence[np.ndarray],
+) -> np.ndarray:
+    """Fill `outputs`, which have a row for each lane, from batches of `width` lanes on every device.
+
+    `work` gets the devices and the lanes' numbers as [device, lane]. The last lane is repeated to fill a
+    batch. It returns those rows of each output, or None if the call stopped it. Its share of the call's
+    progress is the share of all lanes that it was given, times the number of processes.
+
+    Returns:
+        A mask of the rows that some process has filled.
+    """
+    count = len(outputs[0])
+    done = np.zeros(count, bool)
+    devices, rounds = visible().rounds(count, width, call.group)
+
+    def run_round(lanes: np.ndarray) -> None:
+        if (parts := work(devices, np.minimum(lanes, count - 1))) is None:
+            return
+        real = lanes.ravel() < count
+        rows = lanes.ravel()[real]
+        for output, part in zip(outputs, parts, strict=True):
+            output[rows] = part[real]
+        done[rows] = True
+
+    call.run_batches(run_round, list(rounds), devices.at_once(call.control.threads))
+    call.pool(done, *outputs)
+    return done
 
 
 def joined(tree: Any, axis: int = -1) -> Any:

@@ -27,7 +27,9 @@ class Control:
         self.time_limit = math.inf if time_limit is None else checks.real(time_limit, "time_limit", 0)
         self.began = time.perf_counter()
         self.reason: str | None = None
-        self.progress = 0.0  # the share of the run that is done
+        self.progress = 0.0  # the share of the work that is done; batches add to it
+        # What the progress bar shows. A call that is measured otherwise, such as by its clock, replaces it.
+        self.share_done: Callable[[], float] = lambda: self.progress
 
     def elapsed(self) -> float:
         """Seconds since the start."""
@@ -39,9 +41,13 @@ class Control:
             self.reason = "time limit"
         return self.reason is not None
 
+    def interrupt(self) -> None:
+        """Stop in good order, because of Ctrl-C or SIGTERM."""
+        self.reason = "interrupt"
+
     def hearing_ctrl_c(self) -> AbstractContextManager[None]:
         """During this block, Ctrl-C and SIGTERM stop the run in good order."""
-        return on_interrupt(lambda: setattr(self, "reason", "interrupt"))
+        return on_interrupt(self.interrupt)
 
     def share(self, work: Callable[[Item], None], items: Sequence[Item], at_once: int | None = None) -> None:
         """Start `work` on each item in order, until the run stops. By default every thread takes part."""

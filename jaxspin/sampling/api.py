@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._base import checks, stats
+from .._base.seeds import chosen_seed
 from .._base.stats import Interval
-from ..annealing.settings import chosen_seed
 from ..engines import BACKENDS
 from ..model.network import Network
 from ..problems import Problem, as_problem

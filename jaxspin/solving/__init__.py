@@ -1,19 +1,17 @@
 """`solve`: the best answer within a time limit, by whichever methods suit the problem."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._base import checks
-from ..annealing.settings import chosen_seed
+from .._base.seeds import Seed
 from ..engines import BACKENDS
 from ..model.network import Network
 from ..problems import Bisection, Partition, Problem, as_problem
 from ..results.result import Result
-from ..runtime.progress import progress_bar
-from ..runtime.stopping import Control
+from ..runtime.lifecycle import lifecycle
 from . import plans
 from .search import Search
 
@@ -25,7 +23,7 @@ def solve(
     time_limit: float = 10,
     *,
     target: Any = None,
-    seed: int | None = None,
+    seed: Seed = None,
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
@@ -46,22 +44,22 @@ def solve(
     >>> js.solve(js.Partition([4, 5, 6, 7, 8])).best
     0
     """
-    control, seed = Control(threads, checks.real(time_limit, "time_limit", 0)), chosen_seed(seed)
-    problem, backend = as_problem(problem), checks.choice(backend, "backend", BACKENDS)
-    if backend == "auto" and time_limit < _WORTH_A_DEVICE:
-        backend = "numba"
-    search = Search(
-        problem, control, None if target is None else checks.value(target, "target"), seed, backend
-    )
-    with control.hearing_ctrl_c(), progress_bar(lambda: control.elapsed() / (time_limit or 1), progress):
+    with lifecycle(seed, checks.real(time_limit, "time_limit", 0), threads, progress) as call:
+        control = call.control
+        control.share_done = lambda: control.elapsed() / (time_limit or 1)
+        problem = as_problem(problem)
+        backend = checks.choice(backend, "backend", BACKENDS)
+        if backend == "auto" and time_limit < _WORTH_A_DEVICE:
+            backend = "numba"
+        target = None if target is None else checks.value(target, "target")
+        search = Search(problem, control, target, call.seed, backend)
         if isinstance(problem, Partition):
             plans.partition(search, problem)
         elif isinstance(problem, Bisection):
             plans.bisection(search, problem)
         else:
             plans.general(search, problem)
-    if control.reason == "interrupt":
-        warnings.warn("interrupted: this is the best answer so far", stacklevel=2)
+    call.warn_if_interrupted("this is the best answer so far")
     return replace(
         search.last_round,
         best_state=(search.state > 0).astype(np.int8) if problem.binary else search.state,

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..annealing.execution import Run
+from ..annealing.execution import execute
 from ..annealing.salvage import rough_schedule
 from ..annealing.settings import Settings
 from ..engines import Dynamics, numba
 from ..problems import Problem
 from ..results.result import Result, Scored
+from ..runtime.lifecycle import Call
 from ..runtime.stopping import Control
 from . import clusters
 
@@ -113,8 +114,10 @@ class Search:
     def _round(self, sweeps: int) -> Result:
         """One independent anneal, followed by cluster moves on the best state."""
         problem = self.problem
-        given = self._plan | {"sweeps": sweeps, "seed": self.new_seed(), "backend": self.backend}
-        result = Run(problem, Settings.checked(problem, **given), self.control).perform()
+        settings = Settings.checked(
+            problem, sweeps=sweeps, seed=self.new_seed(), backend=self.backend, **self._plan
+        )
+        result = execute(problem, settings, Call(settings.seed, self.control))
         self.offer(result.best_state[None], "annealing")
         fixed = problem.network.forms[-1]
         if fixed.rank or not problem.size or fixed.degree > clusters.DENSEST:

@@ -15,7 +15,7 @@ from typing import IO, Any
 import pandas as pd
 
 from .._base.output import Destination, replacing
-from ..annealing.settings import chosen_seed
+from .._base.seeds import chosen_seed
 from ..formats.text import number
 from ..runtime.process_group import ProcessGroup
 

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from ..annealing.execution import Run
+from ..annealing.execution import execute
 from ..annealing.settings import Settings
 from ..model.schedule import Schedule
 from ..problems import as_problem
 from ..runtime import devices
+from ..runtime.lifecycle import Call
 from ..runtime.stopping import Control
 from ..tsp import Tsp
 from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
@@ -105,7 +106,7 @@ class Annealing:
     def run(self, runs: Sequence[dict[str, Any]], control: Control) -> list[Any]:
         """A result for each run. A run that Ctrl-C cut short is no measurement."""
         checked = (Settings.checked(self.problem, **settings) for settings in runs)
-        results = [Run(self.problem, settings, control).perform() for settings in checked]
+        results = [execute(self.problem, settings, Call(settings.seed, control)) for settings in checked]
         if any(result.stopped for result in results):
             raise KeyboardInterrupt
         return results

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.random import replica_keys
-from ..annealing.settings import chosen_seed
+from .._base.seeds import chosen_seed
 from ..graded import circuit
 from ..runtime import devices
 from ..runtime.devices import Devices, Static, joined

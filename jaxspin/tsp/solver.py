@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..annealing.settings import chosen_seed
+from .._base.seeds import chosen_seed
 from ..runtime.process_group import ProcessGroup, collective
 from ..runtime.progress import progress_bar
 from ..runtime.stopping import Control
@@ -51,7 +51,9 @@ def hopfield_tank(
     """
     group, tsp = ProcessGroup.of(distributed), Tsp() if tsp is None else tsp
     control = Control(threads, time_limit)
-    settings = checked_settings(tsp, method, replicas, chosen_seed(seed, group), steps=steps, **parameters)
+    settings = checked_settings(
+        tsp, method, replicas, group.gathered(chosen_seed(seed))[0], steps=steps, **parameters
+    )
     plain = {name: value for name, value in settings.items() if isinstance(value, int | float | str)}
     group.check_alike(lambda: [tsp.fingerprint, plain, bool(repair)])
     with control.hearing_ctrl_c(), progress_bar(lambda: control.progress, progress):
