@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad, solve_ivp
 from scipy.special import expit
+from scipy.stats import binomtest
 
 import jaxspin as js
 
@@ -137,3 +138,24 @@ def test_settled_looks_at_outputs_and_divergence_is_flagged():
 def test_bad_input_is_named(arguments, keywords, message):
     with pytest.raises((ValueError, TypeError), match=message):
         js.relax(*arguments, **keywords)
+
+
+def test_each_replica_has_its_own_noise():
+    """From the ridge between two equal wells, only noise decides."""
+    noisy = optax.noisy_sgd(0.01, key=0)
+    run = js.relax(lambda v: (v * (1 - v)).sum(), 1, 1000, 50, optimizer=noisy, initial=0, seed=1)
+    assert len(np.unique(run.potentials)) == 1000
+    assert binomtest(int((run.states > 0).sum()), 1000).pvalue > 1e-4
+
+
+def test_lbfgs_reaches_the_fixed_point():
+    run = js.relax(bowl, 2, 2, 60, optimizer=optax.lbfgs(), trace=1, seed=1)
+    np.testing.assert_allclose(run.potentials, -2 * (run.outputs - [0.2, 0.7]), atol=1e-6)
+    assert run.settled.all() and np.diff(run.trace.lyapunov).max() < 1e-12
+
+
+def test_the_default_step_stays_downhill_where_the_energy_stiffens():
+    """The curvature at the start, V = 1/2, is no guide to that at the minimum."""
+    run = js.relax(lambda v: (1e4 * (v - 0.5) ** 6 - v).sum(), 1, 2, 200, trace=1, seed=1)
+    assert run.settled.all() and np.diff(run.trace.lyapunov).max() < 1e-12
+    np.testing.assert_allclose(run.potentials, 1 - 6e4 * (run.outputs - 0.5) ** 5, atol=1e-3)

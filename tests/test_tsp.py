@@ -130,7 +130,9 @@ def test_classic_takes_any_unit_and_any_optax_optimiser():
     scaled = js.hopfield_tank(js.Tsp(js.Tsp().coordinates * 2.0**40), method="classic", seed=1)
     assert (usual.tours == scaled.tours).all()
     own = js.hopfield_tank(method="classic", optimizer=optax.sgd(1e-5), seed=1)
-    assert (own.tours == usual.tours).all(axis=1).mean() > 0.95
+    assert (own.tours == js.hopfield_tank(method="classic", step=1e-5, seed=1).tours).all(
+        axis=1
+    ).mean() > 0.95
     assert own.to_dict()["settings"]["optimizer"] == "optax"
 
 

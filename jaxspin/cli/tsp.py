@@ -1,5 +1,7 @@
 """The command that sends a salesman round."""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +10,13 @@ from typer import Argument, Option
 
 import jaxspin as js
 
+from ..runtime.signals import on_interrupt
 from .saved import AsJson, Seed, Target, Threads, show
 from .sharing import Distributed, shared
 
 commands = typer.Typer()
+
+_QUICK_SECONDS = 3  # after Ctrl-C, a figure is worth running a replica again for this long
 
 Metric = Annotated[
     str | None,
@@ -22,8 +27,7 @@ Metric = Annotated[
 def cities(file: str | None, metric: str | None) -> "js.Tsp":
     """The instance in the file, or without a file the ten cities of 1985."""
     if file is not None:
-        options = {} if metric is None else {"metric": metric}
-        return js.read_cities(file, **options)
+        return js.read_cities(file, metric=metric)
     if metric is not None:
         raise ValueError("--metric says how to read a file of cities, but there is no file")
     return js.Tsp()
@@ -56,7 +60,7 @@ def tsp(
     n_prime: Annotated[float | None, _classic("n'", "1.5 x cities")] = None,
     u0: Annotated[float | None, _classic("the inverse gain", "0.02")] = None,
     tau: Annotated[float | None, _classic("the time constant of the leak", "1")] = None,
-    step: Annotated[float | None, _classic("the time step", "1e-5 for euler")] = None,
+    step: Annotated[float | None, _classic("the time step", "automatic, and never uphill")] = None,
     optimizer: Annotated[str | None, _classic("euler, momentum or adam", "euler")] = None,
     noise: Annotated[
         float | None, Option(help="Annealed: how much replicas differ.", show_default="1")
@@ -69,7 +73,7 @@ def tsp(
     seed: Seed = None,
     threads: Threads = None,
     time_limit: Annotated[
-        float | None, Option(help="Seconds, after which the finished replicas are kept.")
+        float | None, Option(help="Seconds, after which the best tour so far is reported.")
     ] = None,
     distributed: Distributed = False,
     as_json: AsJson = False,
@@ -91,8 +95,10 @@ def tsp(
         parsing.check_out_path(animate, file)
     goal = parsing.target(target)
     classic = {"A": a, "B": b, "C": c, "D": d, "n_prime": n_prime, "u0": u0, "tau": tau, "step": step}
+    instance = cities(file, metric)
+    instance.optimum()  # the report needs it, and Ctrl-C after the run would lose the tours
     result = js.hopfield_tank(
-        cities(file, metric),
+        instance,
         replicas,
         steps,
         method=method,
@@ -107,9 +113,22 @@ def tsp(
         noise=noise,
         **classic,
     )
-    show(result, goal, as_json, plot=None)
-    if result.stopped == "interrupt":
-        raise typer.Exit(130)
-    for path, draw in (plot, result.plot), (plot_settling, result.plot_settling), (animate, result.animate):
-        if path:
+    interrupted = result.stopped == "interrupt"
+    with on_interrupt(lambda: None):  # the work is done, and reporting it takes a moment
+        show(result, goal, as_json, plot=None)
+    if interrupted or not result.replicas:
+        plot, plot_settling, animate = map(parsing.sparing, (plot, plot_settling, animate))
+    replay = not interrupted or result.first_batch.seconds <= _QUICK_SECONDS
+    if plot:
+        result.plot(plot, energy=replay)
+    for path, draw in (plot_settling, result.plot_settling), (animate, result.animate):
+        if path and replay:
             draw(path)
+        elif path:
+            warnings.warn(f"{path} is not drawn: it would take long to run a replica again", stacklevel=1)
+    if interrupted:
+        raise typer.Exit(130)
+    if (result.repaired or result).solution is None:
+        advice = "give it more time" if result.stopped else "try more --steps" if repair else "try --repair"
+        print(f"jaxspin: the network found no tour: {advice}", file=sys.stderr)
+        raise typer.Exit(1)

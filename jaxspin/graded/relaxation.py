@@ -13,8 +13,9 @@ from .._base import checks
 from .._base.random import replica_keys
 from .._base.seeds import chosen_seed
 from ..model.network import Network
-from . import circuit
+from . import circuit, optimizers
 from .circuit import Circuit
+from .descent import Descent, one_step_later
 
 DEFAULT_REPLICAS = 256
 _POWER_STEPS = 30
@@ -79,10 +80,11 @@ def relax(
         energy: a JAX function from one replica's V to a scalar, or a `Network`, which sees s = 2V - 1.
         shape: of V. A network knows its own.
         replicas: 256 by default, or one for each row of `initial` or of `parameters`.
-        step: the time step. By default it follows from the energy's curvature at the start, so that Euler
-            steps on a quadratic energy never raise the Lyapunov function.
+        step: the time step. By default it follows from the energy's curvature at the start, and shrinks
+            wherever it would raise the Lyapunov function. One that is given runs as it is.
         optimizer: "euler", "momentum" or "adam", which `step` scales; or an optax transformation, which
-            has its own learning rate. It is given -du/dt as the gradient.
+            has its own learning rate. It is given -du/dt as the gradient and, if it asks for a value, the
+            Lyapunov function. If it is stochastic, each replica gets noise of its own, which `seed` fixes.
         parameters: a pytree with a row for each replica, passed as `energy(V, row)`.
         initial: u at the start. By default it is uniform within ±0.1 u0.
         trace: take a sample after every this many steps.
@@ -104,28 +106,34 @@ def relax(
     checks.fits_in_memory(16 * np.prod(full, dtype=float) * (8 + samples), "this run", "use fewer replicas")
 
     with jax.enable_x64(True):
-        named = {"u0": u0, "capacitance": capacitance, "resistance": resistance}
+        formula, rows = _batched(energy, parameters, shape)
         network = Circuit(
-            energy=_batched(energy, parameters, shape),
+            formula=formula,
+            parameters=rows,
+            u0=_spread(u0, "u0", full),
+            capacitance=_spread(capacitance, "capacitance", full),
+            resistance=_spread(resistance, "resistance", full),
             current=_spread(current, "current", full, positive=False),
             step=jnp.ones(()) if step is None else _spread(step, "step", full),
-            optimizer=circuit.transformation(optimizer),
-            **{name: _spread(value, name, full) for name, value in named.items()},
+            optimizer=optimizers.transformation(optimizer),
         )
-        noise = circuit.noise(jnp.asarray(replica_keys(seed, 0, full[0])), shape).astype(float)
+        keys = jnp.asarray(replica_keys(seed, 0, full[0]))
+        noise = circuit.noise(keys, shape).astype(float)
         u = 0.1 * network.u0 * noise if initial is None else _spread(initial, "initial", full, positive=False)
-        state = network.start(jnp.broadcast_to(u, noise.shape))
+        state = network.start(jnp.broadcast_to(u, noise.shape), keys)
         if step is None and isinstance(optimizer, str):
             network = replace(network, step=_automatic_step(network, state.v, noise, optimizer.lower()))
+        flow: Circuit | Descent = network
+        if step is None and (isinstance(optimizer, str) or network.searches(state.u)):
+            flow = Descent(network, largest_scale=1.0, quadratic=isinstance(energy, Network))
+            state = jax.jit(Descent.start)(flow, state)
 
         moments, taken = np.append(np.arange(0, steps, every or steps or 1), steps), []
         for first, last in zip([0, *moments], moments, strict=False):
-            state = circuit.advance(network, state, first, last)
+            state = circuit.advance(flow, state, first, last)
             if every:
                 taken.append((state.v, network.energy(state.v), network.lyapunov(state.v)))
-        settled, diverged = map(
-            np.array, circuit.condition(state, circuit.advance(network, state, steps, steps + 1))
-        )
+        settled, diverged = map(np.array, circuit.condition(state, one_step_later(flow, state, steps)))
         ends = map(_replicas_first, (state.v, state.u, network.energy(state.v)))
         course = (_replicas_first(np.stack(part)) for part in zip(*taken, strict=True))
         return Relaxation(*ends, settled, diverged, Trace(moments, *course) if every else None, seed)  # type: ignore[call-arg,arg-type]
@@ -160,8 +168,10 @@ def _replicas_first(array: Any) -> np.ndarray:
     return np.moveaxis(np.array(array), -1, 0)
 
 
-def _batched(energy: Callable[..., Any] | Network, parameters: Any, shape: tuple[int, ...]) -> Partial:
-    """The energy as a function of V with replicas last."""
+def _batched(
+    energy: Callable[..., Any] | Network, parameters: Any, shape: tuple[int, ...]
+) -> tuple[Partial, tuple[Any, ...]]:
+    """A circuit's formula and parameters, which have the replicas last."""
     if isinstance(energy, Network):
         if parameters is not None:
             raise ValueError("parameters are for an energy function: a Network takes none")
@@ -169,12 +179,16 @@ def _batched(energy: Callable[..., Any] | Network, parameters: Any, shape: tuple
         dense = pairs.nnz * 32 > energy.size**2
         couplings = pairs.toarray() / divisor if dense else (*pairs.tocoo().coords, pairs.data / divisor)
         terms = couplings, energy.bias, energy.factors.astype(float), energy.strengths, energy.offset
-        return Partial(_network_energy, *jax.tree.map(jnp.asarray, terms))
-    rows = () if parameters is None else (jax.tree.map(jnp.asarray, parameters),)
-    value = jax.eval_shape(energy, jnp.zeros(shape), *jax.tree.map(lambda leaf: leaf[0], rows))
+        return Partial(_network_energy, *jax.tree.map(jnp.asarray, terms)), ()
+    rows = (
+        ()
+        if parameters is None
+        else (jax.tree.map(lambda leaf: jnp.moveaxis(jnp.asarray(leaf), 0, -1), parameters),)
+    )
+    value = jax.eval_shape(energy, jnp.zeros(shape), *jax.tree.map(lambda leaf: leaf[..., 0], rows))
     if getattr(value, "shape", None) != ():
         raise ValueError(f"energy must return one number, not {value}")
-    return Partial(lambda rows, v: jax.vmap(energy, (-1, *[0] * len(rows)))(v, *rows), rows)
+    return Partial(lambda *given: jax.vmap(energy, -1)(given[-1], *given[:-1])), rows
 
 
 def _network_energy(couplings: Any, bias: Any, factors: Any, strengths: Any, offset: Any, v: Any) -> Any:

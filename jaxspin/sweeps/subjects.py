@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from ..annealing.execution import execute
@@ -14,9 +15,16 @@ from ..runtime.stopping import Control
 from ..tsp import Tsp
 from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
 from ..tsp.result import TourResult
+from ..tsp.settling import Settling, do_jobs
 from .design import Design, Point
 
 _BLOCK_NEURONS = 2**19  # for each thread, between two writes
+FIXED_STEPS = {"euler": 1e-5, "momentum": 1e-6, "adam": 1e-3}  # the defaults in files of releases up to 0.2
+
+
+def has_automatic_step(settings: dict[str, Any]) -> bool:
+    """Whether these are the settings of a classic network that chooses its own steps."""
+    return "step" in settings and settings["step"] is None
 
 
 class Cities:
@@ -28,6 +36,7 @@ class Cities:
     def __init__(self, tsp: Tsp, design: Design, replicas: int, threads: int) -> None:
         self.tsp, self.replicas = tsp, replicas
         self.origin = tsp.origin
+        self.fixed_steps = False  # whether FIXED_STEPS stand in for the automatic step
         self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
         # A batch's width can change its floats, so it must not follow the size of a block.
         shared = ["method", *(name for way in METHODS.values() for name in way.OPTIONS)]
@@ -43,23 +52,42 @@ class Cities:
 
     def settings(self, point: Point, seed: int) -> dict[str, Any]:
         """The checked keywords of a run."""
-        return checked_settings(self.tsp, **{"method": "classic"} | point, replicas=self.replicas, seed=seed)
+        settings = checked_settings(
+            self.tsp, **{"method": "classic"} | point, replicas=self.replicas, seed=seed
+        )
+        if self.fixed_steps and has_automatic_step(settings):
+            settings["step"] = FIXED_STEPS[settings["optimizer"]]
+        return settings
 
     def run(self, runs: Sequence[dict[str, Any]], control: Control) -> list[Any]:
-        """A result for each run."""
-        groups, results = defaultdict(list), {}
+        """A result for each run or, after a stop, for those before the first unfinished one."""
+        groups = defaultdict(list)
         for number, settings in enumerate(runs):
             groups[shared_part(settings)].append(number)
-        for numbers in groups.values():
-            began = control.elapsed()
-            ends = Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes).run(control)
-            if control.stopped():
-                raise KeyboardInterrupt
-            seconds = (control.elapsed() - began) / len(numbers)
+        began = control.elapsed()
+        settlings = [
+            Settling(Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes), control)
+            for numbers in groups.values()
+        ]
+        # Batches of all groups start in the order of their first points, so that rows finish in order.
+        jobs = {
+            (numbers[lane // self.replicas], lane): job
+            for numbers, settling in zip(groups.values(), settlings, strict=True)
+            for lane, job in settling.jobs().items()
+        }
+        if jobs:
+            do_jobs([jobs[place] for place in sorted(jobs)], control, max((s.on for s in settlings), key=len))
+
+        results = {}
+        seconds = (control.elapsed() - began) / max(len(runs), 1)
+        for numbers, settling in zip(groups.values(), settlings, strict=True):
             for k, number in enumerate(numbers):
-                own = ends.part(slice(k * self.replicas, (k + 1) * self.replicas))
-                results[number] = TourResult.of_ends(self.tsp, own, runs[number], seconds)
-        return [results[number] for number in range(len(runs))]
+                own = slice(k * self.replicas, (k + 1) * self.replicas)
+                if settling.finished[own].all():
+                    results[number] = TourResult.of_ends(
+                        self.tsp, settling.ends.part(own), runs[number], seconds
+                    )
+        return [results[number] for number in takewhile(results.__contains__, range(len(runs)))]
 
     def details(self, result: TourResult) -> dict[str, int]:
         """Further columns of the table."""
@@ -80,8 +108,11 @@ class Annealing:
         self.fingerprint, self.optimum = self.problem.fingerprint, self.problem.optimum
 
     def tolerance(self, value: float) -> float:
-        """How far real values may differ and still count as equal."""
-        return self.problem.tolerance
+        """How far values of this size may differ and still count as equal.
+
+        The problem's own tolerance also counts large terms, such as penalties, that good states never pay.
+        """
+        return min(self.problem.tolerance, 2.0**-40 * abs(value))
 
     def settings(self, point: Point, seed: int) -> dict[str, Any]:
         """The checked keywords of a run."""
@@ -107,9 +138,7 @@ class Annealing:
         """A result for each run. A run that Ctrl-C cut short is no measurement."""
         checked = (Settings.checked(self.problem, **settings) for settings in runs)
         results = [execute(self.problem, settings, Call(settings.seed, control)) for settings in checked]
-        if any(result.stopped for result in results):
-            raise KeyboardInterrupt
-        return results
+        return list(takewhile(lambda result: not result.stopped, results))
 
     def details(self, result: Any) -> dict[str, int]:
         """Further columns of the table."""

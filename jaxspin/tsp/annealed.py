@@ -30,7 +30,7 @@ OPTIONS = ("steps",)
 # Temperatures and distances are in units of the mean distance to a nearest neighbour.
 _COLDEST = 0.07
 _FARTHEST = 1e4  # longer distances are cut, since float32 would lose the short ones beside them
-_DETOUR = 4.0  # the most by which an edge counts as longer than a route through other cities
+_DETOUR = 4.0  # the most by which an edge, even a missing one, counts as longer than the shortest route
 _CROWDING = (-0.5, 2.0)  # c, first and last. Below 1 cities slide past each other, and above it they stick
 _REACH = 0.1  # the first width of K, as a share of the positions
 _HARDENING = 0.3  # γ, until it rises late in the run to break ties and part cities that coincide
@@ -65,7 +65,8 @@ def tables(tsp: Tsp) -> Tables:
     d = tsp.distances.astype(float)
     nearest = np.where(d > 0, d, np.inf).min(axis=1)
     nearest = nearest[np.isfinite(nearest)]
-    d = np.minimum(d / nearest.mean(), _FARTHEST) if nearest.size else d
+    with np.errstate(over="ignore"):
+        d = np.minimum(d / (nearest.mean() if nearest.size else 1), _FARTHEST)
     d = np.minimum(d, floyd_warshall(csgraph_from_dense(d, null_value=np.inf)) + _DETOUR)
     even, odd = (d + d.T) / 2, (d - d.T) / 2
     waves = ((2 * np.cos(k) + _CROWDING[0]) * even + 2j * np.sin(k) * odd for k in (0, np.pi / 4, np.pi / 2))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from .._base.random import replica_keys
 from .._base.seeds import chosen_seed
 from ..graded import circuit
 from ..runtime import devices
-from ..runtime.devices import Devices, Static, joined
+from ..runtime.devices import Devices, Static
 from ..runtime.process_group import ALONE, ProcessGroup
-from ..runtime.stopping import Control
 from . import annealed, classic
-from .improve import repair
 from .instance import Tsp
 
 METHODS: dict[str, ModuleType] = {"annealed": annealed, "classic": classic}
@@ -30,6 +28,8 @@ def checked_settings(
     """Everything that decides a run, under the keywords of `hopfield_tank`."""
     if not isinstance(tsp, Tsp):
         raise TypeError(f"expected a Tsp, not {type(tsp).__name__}: wrap the cities in one")
+    if tsp.obstacle:
+        raise ValueError(f"no tour exists: {tsp.obstacle}")
     method = checks.choice(method, "method", METHODS)
     given = {name: value for name, value in given.items() if value is not None}
     known = [*METHODS[method].PARAMETERS, *METHODS[method].OPTIONS]
@@ -49,26 +49,9 @@ def checked_settings(
 
 def shared_part(settings: dict[str, Any]) -> tuple[Any, ...]:
     """What runs must have in common to share batches."""
-    return settings["method"], *(settings[name] for name in METHODS[settings["method"]].OPTIONS)
-
-
-class Ends(NamedTuple):
-    """Where each lane ended."""
-
-    tours: np.ndarray  # the city at each position; see `read`
-    valid: np.ndarray
-    settled: np.ndarray
-    diverged: np.ndarray
-
-    def part(self, lanes: Any) -> "Ends":
-        """Some of the lanes."""
-        return Ends(*(array[lanes] for array in self))
-
-
-def read(v: Any) -> tuple[Any, Any]:
-    """(tours, valid) from V[city, position, lane]: valid where V > 1/2 marks a permutation."""
-    on = v > 0.5
-    return v.argmax(axis=0).T, ((on.sum(axis=0) == 1) & (on.sum(axis=1) == 1)).all(axis=0)
+    method = METHODS[settings["method"]]
+    automatic = tuple(name for name in method.PARAMETERS if settings[name] is None)
+    return settings["method"], automatic, *(settings[name] for name in method.OPTIONS)
 
 
 class Batches:
@@ -78,7 +61,9 @@ class Batches:
         self, tsp: Tsp, runs: Sequence[dict[str, Any]], group: ProcessGroup = ALONE, lanes: int = 0
     ) -> None:
         """The width suits `lanes`, by default as many as the runs have."""
-        self.size, self.method, self.group = tsp.size, METHODS[runs[0]["method"]], group
+        self.tsp = tsp
+        self.method = METHODS[runs[0]["method"]]
+        self.group = group
         self.options = {name: runs[0][name] for name in self.method.OPTIONS}
         self.steps: int = self.options["steps"]
         self.tables = self.method.tables(tsp)
@@ -87,6 +72,7 @@ class Batches:
         self.lanes = {
             name: np.repeat(np.array([run[name] for run in runs], np.float32), counts)
             for name in self.method.PARAMETERS
+            if runs[0][name] is not None
         }
         self.count = sum(counts)
         self.width = min(*group.gathered(width(tsp.size)), 1 << ((lanes or self.count) - 1).bit_length())
@@ -101,36 +87,6 @@ class Batches:
         options = {name: np.int32(x) if name == "steps" else Static(x) for name, x in self.options.items()}
         return on.run(_start, (Static(self.method), self.tables, options), *on.deal(own))
 
-    def run(self, control: Control, repairing: bool = False) -> Ends:
-        """The ends of all lanes or, if the run is stopped, of those before the first unfinished batch.
-
-        With `repairing`, the row of `tours` of a lane that is invalid but finite holds its nearest tour.
-        """
-        ends = Ends(np.zeros((self.count, self.size), np.int32), *np.zeros((3, self.count), bool))
-        finished = np.zeros(self.count, bool)
-        on, rounds = devices.visible().rounds(self.count, self.width, self.group)
-
-        def work(lanes: np.ndarray) -> None:
-            network, state = self.start(on, lanes)
-            leg = circuit.leg_length(state, on)
-            for begin in range(0, self.steps, leg):
-                if control.stopped():
-                    return
-                last = min(begin + leg, self.steps)
-                state = circuit.advance(network, state, begin, last, on)
-                control.progress += (last - begin) / (self.steps * len(rounds))
-            later = circuit.advance(network, state, self.steps, self.steps + 1, on)
-            own, real = joined(on.run(_ends, (), state, later), 0), lanes.ravel() < self.count
-            if len(broken := np.flatnonzero(real & ~own.valid & ~own.diverged & repairing)):
-                v = joined(state.v)
-                own.tours[broken] = [repair(v[..., lane]) for lane in broken]
-            for whole, part in zip((*ends, finished), (*own, real), strict=True):
-                whole[lanes.ravel()[real]] = part[real]
-
-        self.group.in_touch(control, lambda: control.share(work, list(rounds), on.at_once(control.threads)))
-        self.group.pool(finished, *ends)
-        return ends.part(np.logical_and.accumulate(finished))
-
 
 def width(size: int) -> int:
     """Enough lanes to keep a device busy, and few enough to stay in its cache or at least its memory."""
@@ -143,8 +99,3 @@ def width(size: int) -> int:
 def _start(method: Static, tables: Any, options: dict[str, Any], lanes: dict[str, Any], keys: Any) -> Any:
     options = {name: x.value if isinstance(x, Static) else x for name, x in options.items()}
     return method.value.start(tables, lanes, keys, **options)
-
-
-def _ends(state: circuit.State, later: circuit.State) -> Ends:
-    (tours, valid), (settled, diverged) = read(state.v), circuit.condition(state, later)
-    return Ends(tours, valid & ~diverged, settled, diverged)

@@ -5,29 +5,33 @@ from operator import itemgetter
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
 from .._base import checks
-from ..graded import circuit
+from ..graded import circuit, optimizers
 from ..graded.circuit import Circuit, State
+from ..graded.descent import Descent
 from .energy import quadratic_form, shifted, weighted
 from .instance import Tsp
 
 _WEIGHTS = ("A", "B", "C", "D", "n_prime")
 PARAMETERS = (*_WEIGHTS, "u0", "tau", "step")  # each replica may have its own
 OPTIONS = ("optimizer", "steps")  # shared by a batch
+_MISSING_ROAD = 2.0  # what one costs, in longest roads
 
 
 def checked(tsp: Tsp, given: dict[str, Any]) -> dict[str, Any]:
-    """The parameters, with those of 1985 as defaults."""
+    """The parameters, with those of 1985 as defaults. A step of None is automatic."""
     if not tsp.symmetric:
         raise ValueError("the classic network needs symmetric distances: use the annealed method")
-    optimizer = circuit.optimizer_named(given.get("optimizer", "euler"))
-    step = {"euler": 1e-5, "momentum": 1e-6, "adam": 1e-3}[optimizer] if isinstance(optimizer, str) else 1
+    optimizer = optimizers.checked(given.get("optimizer", "euler"))
     defaults = {"A": 500, "B": 500, "C": 2000 / tsp.size, "D": 500, "n_prime": 1.5 * tsp.size}
-    values = defaults | {"u0": 0.02, "tau": 1, "step": step, "steps": 2000} | given
+    values: dict[str, Any] = defaults | {"u0": 0.02, "tau": 1, "step": None, "steps": 2000} | given
     for name in PARAMETERS:
+        if values[name] is None:
+            continue
         values[name] = checks.real(values[name], name, 0)
         if values[name] > 1e30 or (name in ("u0", "tau", "step") and values[name] < 1e-30):
             raise ValueError(f"{name} must be above 0 and within 1e-30 to 1e30, not {values[name]:g}")
@@ -38,11 +42,13 @@ def scaled(tsp: Tsp) -> np.ndarray:
     """The distances, in the unit that gives them the same mean as those of the ten cities."""
     if tsp.size <= 3:  # there is only one tour, so distances could only push the network off it
         return np.zeros(tsp.distances.shape)
-    return tsp.distances * (_mean_distance(Tsp()) / (_mean_distance(tsp) or 1))
+    longest = tsp.distances[tsp.roads].max(initial=0)
+    distances = np.where(np.isinf(tsp.distances), _MISSING_ROAD * longest or 1, tsp.distances)
+    return distances * (_mean_distance(Tsp().distances) / (_mean_distance(distances) or 1))
 
 
-def _mean_distance(tsp: Tsp) -> float:
-    return tsp.distances.sum(dtype=float) / max(1, tsp.size * (tsp.size - 1))
+def _mean_distance(distances: np.ndarray) -> float:
+    return distances.sum() / (distances.size - len(distances))
 
 
 def tables(tsp: Tsp) -> Any:
@@ -64,21 +70,52 @@ def energy(distances: Any, A: Any, B: Any, C: Any, D: Any, n_prime: Any, v: jax.
 
 
 def start(
-    distances: Any, lanes: dict[str, Any], keys: Any, steps: int, optimizer: Any
-) -> tuple[Circuit, State]:
-    """The network, and the state in which every V is 1/n, give or take 0.1 u0 in u."""
-    n, u0 = len(distances), lanes["u0"]
-    weights = (lanes[name] for name in _WEIGHTS)
+    distances: Any, lanes: dict[str, Any], keys: Any, steps: int, optimizer: optimizers.Optimizer
+) -> tuple[Circuit | Descent, State]:
+    """The network, and the state in which every V is 1/n, give or take 0.1 u0 in u.
+
+    Where `lanes` has no step, it is automatic.
+    """
+    n = len(distances)
+    first_step, largest_scale = _automatic_step(distances, lanes, optimizer)
     network = Circuit(
-        Partial(energy, distances, *weights),
-        u0,
-        lanes["step"],
-        lanes["tau"],
-        1,
-        0,
-        circuit.transformation(optimizer),
+        formula=Partial(energy, distances),
+        parameters=tuple(lanes[name] for name in _WEIGHTS),
+        u0=lanes["u0"],
+        step=lanes.get("step", first_step),
+        resistance=lanes["tau"],
+        capacitance=1,
+        current=0,
+        optimizer=optimizers.transformation(optimizer),
     )
-    return network, network.start(u0 * (0.1 * circuit.noise(keys, (n, n)) - math.log(max(n - 1, 1)) / 2))
+    u = lanes["u0"] * (0.1 * circuit.noise(keys, (n, n)) - math.log(max(n - 1, 1)) / 2)
+    state = network.start(u, keys)
+    if "step" in lanes or not (isinstance(optimizer, str) or network.searches(u)):
+        return network, state
+    descent = Descent(network, largest_scale, quadratic=True)
+    return descent, descent.start(state)
+
+
+def _automatic_step(
+    distances: jax.Array, lanes: dict[str, jax.Array], optimizer: optimizers.Optimizer
+) -> tuple[jax.Array, jax.Array]:
+    """The first step, and the factor by which it may grow.
+
+    Euler's first step is safe in any state, since no eigenvalue of the weights exceeds their largest row
+    sum. Once most neurons are off or on, far longer steps are safe, up to the leak's time constant.
+    """
+    one = jnp.ones_like(lanes["u0"])
+    if not isinstance(optimizer, str):  # it has a learning rate of its own
+        return one, one
+    if optimizer == "adam":  # moves u by about one step, whatever the slope
+        return 0.05 * lanes["u0"], 100 * one
+    n = len(distances)
+    row_sum = (
+        (lanes["A"] + lanes["B"]) * (n - 1) + lanes["C"] * n**2 + 2 * lanes["D"] * distances.sum(1).max()
+    )
+    safe = jnp.maximum(1 / (1 / lanes["tau"] + row_sum / (2 * lanes["u0"])), 1e-36)
+    momentum_adds = 10 if optimizer == "momentum" else 1
+    return safe / momentum_adds, lanes["tau"] / safe
 
 
 def classic_weights(tsp: Tsp, **parameters: float) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.text import counted
+from .held_karp import shortest_tour
 
 CITY_LIMIT = 2000
 PROOF_LIMIT = 18  # cities for Held and Karp's recursion
@@ -37,7 +38,7 @@ class Tsp:
     18
     """
 
-    distances: np.ndarray  # int64 where all are whole; float64 otherwise, or if a road is missing
+    distances: np.ndarray  # int64 where all are whole, finite and of moderate size; otherwise float64
     coordinates: np.ndarray | None
     ids: tuple[Hashable, ...]
     origin: str | None
@@ -60,7 +61,11 @@ class Tsp:
         elif coordinates is None and distances is None:
             coordinates, ids = np.transpose(_TEN_CITIES), range(1, 11) if ids is None else ids
         self.coordinates = None if coordinates is None else _coordinates(coordinates)
-        self.distances = _distances(euclidean(self.coordinates) if distances is None else distances)
+        self._exact, missing = _distances(euclidean(self.coordinates) if distances is None else distances)
+        self.distances = self._exact
+        if missing.any() or not self.sums_are_exact:
+            self.distances = np.where(missing, np.inf, self._exact)
+        self.distances.flags.writeable = False
         if self.size > 3 and np.triu(self.distances).any() != np.tril(self.distances).any():
             warnings.warn(
                 "one triangle of the distances is all zeros: if they are symmetric, fill it in", stacklevel=2
@@ -75,12 +80,17 @@ class Tsp:
     @property
     def size(self) -> int:
         """The number of cities."""
-        return len(self.distances)
+        return len(self._exact)
+
+    @property
+    def whole(self) -> bool:
+        """Whether the distances are integers, and so lengths are too."""
+        return self._exact.dtype.kind == "i"
 
     @cached_property
-    def symmetric(self) -> bool:
-        """Whether each distance is the same both ways, within rounding."""
-        return bool(np.allclose(self.distances, self.distances.T, rtol=1e-14, atol=0))
+    def sums_are_exact(self) -> bool:
+        """Whether every length is an integer that a float holds exactly."""
+        return self.whole and int(self._exact.max()) * self.size <= 2**53
 
     @cached_property
     def roads(self) -> np.ndarray:
@@ -93,14 +103,19 @@ class Tsp:
         return int(np.isinf(self.distances).sum())
 
     @cached_property
-    def _whole(self) -> bool:
-        """Whether every length is an integer that a float holds exactly."""
-        given = self.distances[self.roads]
-        return bool((given % 1 == 0).all()) and int(given.max(initial=0)) * self.size <= 2**53
+    def symmetric(self) -> bool:
+        """Whether each distance is the same both ways, within rounding."""
+        if self._exactly_symmetric or self.whole or (self.roads != self.roads.T).any():
+            return self._exactly_symmetric
+        there = self._exact[self.roads]
+        back = self._exact.T[self.roads]
+        # A short distance that was computed from long ones has their rounding.
+        scale = np.maximum(there, 1e4 * np.minimum(there, np.median(there) / 1e4))
+        return bool((np.abs(there - back) <= 1e-14 * scale).all())
 
-    def number(self, length: float) -> int | float:
-        """A length as a Python number: an integer where all distances are."""
-        return int(length) if self._whole and math.isfinite(length) else float(length)
+    @cached_property
+    def _exactly_symmetric(self) -> bool:
+        return bool((self._exact == self._exact.T).all() and (self.roads == self.roads.T).all())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -108,39 +123,69 @@ class Tsp:
         return hashlib.sha256(self.distances.tobytes()).hexdigest()
 
     def tolerance(self, length: float) -> float:
-        """How far rounding can move a real tour length of this size. Integers compare exactly."""
-        return self.size * 2.0**-51 * abs(length) * (not self._whole)
+        """How far rounding can move a length of this size that was added up in floats."""
+        return 0 if self.sums_are_exact else self.size * 2.0**-51 * abs(length)
 
-    def length(self, tour: Iterable[Hashable]) -> Any:
+    def length(self, tour: Iterable[Hashable]) -> int | float:
         """The length of the closed tour through the cities with these ids; `inf` if a road is missing."""
         index = {city: k for k, city in enumerate(self.ids)}
-        order = [index.get(city, -1) for city in tour]
+        order = np.array([index.get(city, -1) for city in tour], int)
         if sorted(order) != list(range(self.size)):
             raise ValueError(f"a tour must list each of the {self.size} ids once, such as {self.ids[0]!r}")
-        return self.number(self.lengths(np.array(order)).item())
+        return sum(self.legs(order)) if self.whole and self.on_roads(order) else self.lengths(order).item()
 
     def lengths(self, tours: np.ndarray) -> np.ndarray:
-        """The length of each row of city indices."""
+        """The length of each row of city indices, in the type of `distances`."""
         return self.distances[tours, np.roll(tours, -1, axis=-1)].sum(axis=-1)
 
-    def optimum(self) -> Any:
-        """The proven shortest length, which is `inf` if there is no tour; or None beyond 18 cities."""
-        return self._held_karp if self.size <= PROOF_LIMIT else None
+    def legs(self, tour: np.ndarray) -> list[int | float]:
+        """The distances along a valid tour of city indices, with every digit."""
+        return self._exact[tour, np.roll(tour, -1)].tolist()
+
+    def on_roads(self, tours: np.ndarray) -> np.ndarray:
+        """Whether each row of city indices keeps to the roads."""
+        return np.isfinite(self.lengths(tours))
+
+    def named(self, tour: np.ndarray) -> list[Hashable]:
+        """The ids along a tour of city indices."""
+        return [self.ids[city] for city in tour]
+
+    def standard(self, tours: np.ndarray) -> np.ndarray:
+        """Each row of city indices from the first city on, and in one direction if both are the same tour."""
+        positions = (tours.argmin(axis=1)[:, None] + np.arange(self.size)) % self.size
+        tours = np.take_along_axis(tours, positions, axis=1)
+        if self.symmetric and self.size > 2:
+            backward = tours[:, 1] > tours[:, -1]
+            if not self._exactly_symmetric:  # then rounding makes one direction the shorter
+                following = np.roll(tours, -1, axis=1)
+                excess = (self._exact[tours, following] - self._exact[following, tours]).sum(axis=1)
+                backward = np.where(excess == 0, backward, excess > 0)
+            tours[backward, 1:] = tours[backward, :0:-1]
+        return tours
+
+    def optimum(self) -> int | float | None:
+        """The proven shortest length, which is `inf` if there is no tour. None without a proof."""
+        if self.optimal_tour is not None:
+            return self.length(self.named(self.optimal_tour))
+        return math.inf if self.obstacle else None
 
     @cached_property
-    def _held_karp(self) -> Any:
-        """shortest[S, k]: the shortest path from the last city through the set S that ends at k."""
-        d, others = self.distances.astype(float), np.arange(self.size - 1)
-        sets = np.arange(2 ** len(others))
-        shortest = np.full((len(sets), len(others)), np.inf)
-        shortest[1 << others, others] = d[-1, :-1]
-        for count in range(2, self.size):
-            layer = sets[np.bitwise_count(sets) == count]
-            for k in others:
-                with_k = layer[layer >> k & 1 == 1]
-                shortest[with_k, k] = (shortest[with_k ^ 1 << k] + d[:-1, k]).min(axis=1)
-        best = (shortest[-1] + d[:-1, -1]).min() if len(others) else 0
-        return self.number(best)
+    def optimal_tour(self) -> np.ndarray | None:
+        """The city indices of a shortest tour; None beyond 18 cities, or if there is no tour."""
+        tour = shortest_tour(self._exact, self.roads) if self.size <= PROOF_LIMIT else None
+        return None if tour is None else self.standard(tour[None])[0]
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why there is no tour, or None. Beyond 18 cities only the plainer causes are found."""
+        if not self.missing_roads:
+            return None
+        from .roads import obstacle  # slow to import
+
+        cause = obstacle(self.roads, self.ids)
+        if cause is None and self.size <= PROOF_LIMIT and self.optimal_tour is None:
+            return "every order of the cities needs a road that is missing"
+        return cause
 
     def __repr__(self) -> str:
         kind = "" if self.symmetric else ", asymmetric"
@@ -205,20 +250,18 @@ def _coordinates(values: Any) -> np.ndarray:
     return points
 
 
-def _distances(values: Any) -> np.ndarray:
+def _distances(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The checked matrix, with 0 where a road is missing; and where that is."""
     table = _table(values, "distances")
     if table.shape[0] != table.shape[1]:
         raise ValueError(f"distances must be a square matrix, not of shape {table.shape}")
     np.fill_diagonal(table, 0)
     missing = table == np.inf
     table[missing] = 0
+    if missing.any() and table.dtype.kind == "f" and 2**53 <= table.max() <= checks.INTEGER_LIMIT:
+        table = np.where(table == 0, 0, np.array(values, object))  # beside inf, integers became floats
     table = checks.number_array(table, "distances")
     if table.min() < 0:
         raise ValueError(f"distances cannot be negative, but one is {table.min()}")
     checks.within_limit(float(table.max()) * table.size, "the distances")
-    if table.dtype.kind == "i" and int(table.max()) * len(table) > 2**53:
-        table = table.astype(float)
-    if missing.any():
-        table = np.where(missing, np.inf, table)
-    table.flags.writeable = False
-    return table
+    return table, missing

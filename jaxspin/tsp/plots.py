@@ -4,29 +4,41 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.animation import FuncAnimation, PillowWriter
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from PIL import Image
+from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
 
-from .._base.output import save_figure
+from .._base.output import replacing, save_figure
 from .._base.text import printable
 from .annealed import centred
-from .batches import read
 from .instance import Tsp
 from .result import History, TourResult
+from .settling import read
 
 _LABELLED = 30  # cities
 _GRID_POINTS = 150  # about the side of a grid, in typographic points
 
 
-def summary(result: TourResult, path: Any) -> Figure:
-    """The best tour, beside the energy of its replica. With no valid tour, the first replica stands in."""
-    history, figure = result.history(), Figure(figsize=(10, 4.5), layout="constrained")
-    tour, energy = figure.subplots(1, 2)
-    _tour(tour, result.tsp, _places(result.tsp), history.outputs[-1])
-    energy.plot(history.steps, history.energy)
-    energy.set(xlabel="step", ylabel="energy", title="Energy against time")
+def summary(result: TourResult, path: Any, with_energy: bool) -> Figure:
+    """The best tour, perhaps beside the energy of its replica. With no tour, the first replica stands in."""
+    tsp = result.tsp
+    figure = Figure(figsize=(10 if with_energy else 5, 4.5), layout="constrained")
+    tour = figure.add_subplot(1, 1 + with_energy, 1)
+    if with_energy:
+        history = result.history()
+        _tour(tour, tsp, _places(tsp), history.outputs[-1])
+        energy = figure.add_subplot(1, 2, 2, xlabel="step", ylabel="energy", title="Energy against time")
+        energy.plot(history.steps, history.energy)
+    else:
+        outputs = np.zeros((tsp.size, tsp.size))
+        for position, city in enumerate(result.solution or ()):
+            outputs[tsp.ids.index(city), position] = 1
+        _tour(tour, tsp, _places(tsp), outputs)
+    if result.best_is_rescued:
+        tour.set_title(f"{tour.get_title()}, rescued")
     return save_figure(figure, path)
 
 
@@ -43,17 +55,20 @@ def settling(tsp: Tsp, history: History, moments: int, path: Any) -> Figure:
 def animation(tsp: Tsp, history: History, frames: int, path: Any) -> None:
     """The grid beside its tour, as a GIF."""
     check_animation_path(path)
-    figure, places = Figure(figsize=(6.4, 3.4)), _places(tsp)
+    places = _places(tsp)
+    figure = Figure(figsize=(6.4, 3.4), dpi=90)
+    canvas = FigureCanvasAgg(figure)
     grid, tour = figure.subplots(1, 2, gridspec_kw={"left": 0.13, "right": 0.97, "bottom": 0.15})
-
-    def draw(sample: int) -> list[Any]:
+    pictures = []
+    for sample in _moments(history, frames):
         grid.clear()
         tour.clear()
         _grid(grid, tsp, history, sample)
         _tour(tour, tsp, places, history.outputs[sample])
-        return []
-
-    FuncAnimation(figure, draw, _moments(history, frames)).save(path, PillowWriter(fps=8), dpi=90)
+        canvas.draw()
+        pictures.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
+    with replacing(path) as file:
+        pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=125, loop=0)
 
 
 def check_animation_path(path: Any) -> None:
@@ -74,7 +89,10 @@ def _places(tsp: Tsp) -> np.ndarray:
     """Where to draw each city: at its coordinates, or by classical scaling of the distances."""
     if tsp.coordinates is not None:
         return tsp.coordinates[:, :2]
-    d = tsp.distances / (tsp.distances.max() or 1)
+    d = tsp.distances
+    if tsp.missing_roads:
+        d = np.where(tsp.roads, d, shortest_path(csgraph_from_dense(d, null_value=np.inf)))
+    d = d / (d.max() or 1)
     values, vectors = np.linalg.eigh(-centred((d + d.T) ** 2))
     places = (vectors * np.sqrt(np.abs(values)))[:, :-3:-1]
     return np.pad(places, [(0, 0), (0, 2 - places.shape[1])])
@@ -98,8 +116,11 @@ def _tour(axes: Axes, tsp: Tsp, places: np.ndarray, outputs: np.ndarray) -> None
     """The path through each position's mean city, weighted by V. On a permutation that is the tour."""
     weights = np.nan_to_num(outputs).astype(float)
     (tour,), (valid,) = read(weights[..., None])
+    title = "not a tour"
     if valid:
         path = places[tour]
+        valid = tsp.on_roads(tour)
+        title = f"length {tsp.lengths(tour):.7g}" if valid else "takes a missing road"
     else:
         weights = weights[:, weights.sum(axis=0) > 0.01]
         path = weights.T @ places / weights.sum(axis=0)[:, None]
@@ -109,7 +130,7 @@ def _tour(axes: Axes, tsp: Tsp, places: np.ndarray, outputs: np.ndarray) -> None
         axes.annotate(
             _label(tsp, city), places[city], (3, 3), textcoords="offset points", parse_math=False, fontsize=7
         )
-    axes.set(xticks=[], yticks=[], title=f"length {tsp.lengths(tour):.7g}" if valid else "not a tour")
+    axes.set(xticks=[], yticks=[], title=title)
     axes.set_aspect("equal", "datalim")
     axes.margins(0.08)
 

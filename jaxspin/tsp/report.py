@@ -1,5 +1,6 @@
 """A result on cities as text for people, and as a dict for programs."""
 
+from collections.abc import Hashable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 SHARE = "{:.1%} (95% interval {:.1%} to {:.1%})"
 _SHOWN_CITIES = 60
+_RESCUED = "rescued by repair and polish, which is not the network's own result"
 _CAUSES = ("settled but invalid", "still moving and invalid", "diverged", "valid but too long")
 
 
@@ -26,7 +28,13 @@ def as_text(result: "TourResult", target: Any) -> str:
         )
     lines["Best length"] = _lengths(result)
     if result.solution and result.tsp.size <= _SHOWN_CITIES:
-        lines["Tour"] = ", ".join(map(printable, result.solution))
+        lines["Tour"] = _listed(result.solution)
+    if result.rescued and not result.best_is_rescued:
+        lines["After the stop"] = f"{_number(result.rescued.best)}, {_RESCUED}"
+    if result.optimal_solution and result.failure_rate().failures == result.replicas:
+        optimum = f"{_number(result.tsp.optimum())}, by Held and Karp's recursion: no replica reached it"
+        lines["Optimal length"] = optimum
+        lines["Optimal tour"] = _listed(result.optimal_solution)
     if result.replicas:
         lines["Valid tours"] = SHARE.format(*result.validity)
         lines["Failure rate"] = "100%, since no replica gave a tour" if rate.target is None else str(rate)
@@ -35,15 +43,14 @@ def as_text(result: "TourResult", target: Any) -> str:
         lines["Failures"] = ", ".join(f"{count:,} {cause}" for count, cause in causes if count)
     for name, tours in ("After repair", result.repaired), ("After polish", result.polished):
         if tours is not None:
-            lines[name] = f"{_lengths(tours)}, which is not the network's own result"
+            lines[name] = _lengths(tours, ", which is not the network's own result")
     lines["Run"] = (
         f"{counted(result.replicas, 'replica')} x {counted(settings['steps'], 'step')}, "
         f"{settings['method']} network, seed {result.seed}"
     )
     said = "method", "replicas", "seed", "steps"
-    lines["Parameters"] = assignments(
-        {name: value for name, value in _plain(settings).items() if name not in said}
-    )
+    shown = {name: "automatic" if value is None else value for name, value in _plain(settings).items()}
+    lines["Parameters"] = assignments({name: value for name, value in shown.items() if name not in said})
     lines["Time"] = duration(result.seconds)
     return aligned(lines)
 
@@ -65,7 +72,10 @@ def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
             "settled": int(result.settled.sum()),
             "repaired": result.repaired and _facts(result.repaired, target),
             "polished": result.polished and _facts(result.polished, target),
+            "optimal_solution": _labels(result.optimal_solution),
             "stopped": result.stopped,
+            "rescued": result.rescued
+            and {"best": result.rescued.best, "solution": _labels(result.rescued.solution)},
             "problem": {
                 "kind": "Tsp",
                 "size": tsp.size,
@@ -83,7 +93,8 @@ def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
 def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
     return {
         "best": tours.best,
-        "solution": tours.solution and list(map(plain_label, tours.solution)),
+        "solution": _labels(tours.solution),
+        "best_is_rescued": tours.best_is_rescued,
         "valid_share": tours.valid_share,
         "validity": tours.validity._asdict(),
         "mean": tours.mean,
@@ -91,8 +102,25 @@ def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
     }
 
 
-def _lengths(tours: "Tours") -> str:
-    return "none: no valid tour" if tours.best is None else f"{tours.best:.10g} (mean {tours.mean:.7g})"
+def _lengths(tours: "Tours", remark: str = "") -> str:
+    if tours.best is None:
+        unsure = tours.tsp.missing_roads and tours.tsp.optimal_tour is None
+        return "none: no valid tour" + ", and the roads may allow none" * bool(unsure)
+    if tours.best_is_rescued:
+        return f"{_number(tours.best)}, {_RESCUED}"
+    return f"{_number(tours.best)} (mean {tours.mean:.7g}){remark}"
+
+
+def _number(length: int | float | None) -> str:
+    return f"{length:.10g}" if isinstance(length, float) else str(length)
+
+
+def _listed(solution: list[Hashable]) -> str:
+    return ", ".join(map(printable, solution))
+
+
+def _labels(solution: list[Hashable] | None) -> list[str | int] | None:
+    return None if solution is None else list(map(plain_label, solution))
 
 
 def _plain(settings: dict[str, Any]) -> dict[str, Any]:

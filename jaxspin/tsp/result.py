@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base import checks, stats
-from .._base.stats import Basis, FailureRate, Interval
+from .._base.stats import FailureRate, Interval
 from ..graded import circuit
 from ..runtime import devices
-from . import report
-from .batches import Batches, Ends
+from . import comparison, report
+from .batches import Batches
 from .instance import Tsp
+from .rescue import Rescued
+from .settling import Ends, Progress
 
 _HISTORY_NEURONS = 2**26  # in all the samples of a history
 
@@ -26,17 +29,13 @@ class Tours:
     tsp: Tsp
     tours: np.ndarray  # rows of city indices that begin with the first city; all -1 where there is no tour
     valid: np.ndarray
+    rescued: Rescued | None = field(default=None, kw_only=True)
 
     @staticmethod
-    def of(tsp: Tsp, tours: np.ndarray, valid: np.ndarray) -> "Tours":
+    def of(tsp: Tsp, tours: np.ndarray, valid: np.ndarray, rescued: Rescued | None = None) -> "Tours":
         """Write each tour in one way only, so that equal tours have equal rows and equal lengths."""
-        valid = valid & np.isfinite(tsp.lengths(tours))
-        positions = (tours.argmin(axis=1)[:, None] + np.arange(tsp.size)) % tsp.size
-        tours = np.take_along_axis(tours, positions, axis=1)
-        if tsp.symmetric and tsp.size > 2:
-            backward = tours[:, 1] > tours[:, -1]
-            tours[backward, 1:] = tours[backward, :0:-1]
-        return Tours(tsp, np.where(valid[:, None], tours, -1), valid)
+        valid = valid & tsp.on_roads(tours)
+        return Tours(tsp, np.where(valid[:, None], tsp.standard(tours), -1), valid, rescued=rescued)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -59,14 +58,39 @@ class Tours:
         return stats.proportion(int(self.valid.sum()), self.replicas)
 
     @property
-    def best(self) -> Any:
-        """The shortest length, or None without any tour."""
-        return self.tsp.number(self.values.min()) if self.valid.any() else None
+    def best(self) -> int | float | None:
+        """The length of `solution`, or None without any tour."""
+        return None if self.solution is None else self.tsp.length(self.solution)
 
     @property
     def solution(self) -> list[Hashable] | None:
-        """The ids of the cities along that tour."""
-        return [self.tsp.ids[city] for city in self.tours[self.values.argmin()]] if self.valid.any() else None
+        """The ids of the cities along the shortest tour. If no replica has one, the rescued tour or None."""
+        if self.best_replica is not None:
+            return self.tsp.named(self.tours[self.best_replica])
+        return self.rescued and self.rescued.solution
+
+    @property
+    def best_is_rescued(self) -> bool:
+        """Whether `best` and `solution` are no replica's, but the rescued tour's."""
+        return self.rescued is not None and not self.valid.any()
+
+    @cached_property
+    def best_replica(self) -> int | None:
+        """The first replica with the shortest tour, or None."""
+        if not self.valid.any():
+            return None
+        return int(np.where(self._misses(self._shortest), np.inf, self.values).argmin())
+
+    @cached_property
+    def _shortest(self) -> np.ndarray:
+        return comparison.shortest(self.tsp, self.tours[self.valid])
+
+    def _misses(self, goal: np.ndarray | float | Fraction) -> np.ndarray:
+        """Whether each replica has no tour, or a longer one than this tour or length."""
+        longer = comparison.longer_than_tour if isinstance(goal, np.ndarray) else comparison.longer_than
+        missed = ~self.valid
+        missed[self.valid] = longer(self.tsp, self.tours[self.valid], goal)  # type: ignore[arg-type]
+        return missed
 
     @property
     def mean(self) -> float:
@@ -79,17 +103,15 @@ class Tours:
 
         Without a target, the proven optimum serves for up to 18 cities, and otherwise the best found.
         """
-        basis: Basis = "given"
         if target is not None:
-            target = checks.value(target, "target")
-        elif (target := self.tsp.optimum()) is not None:
-            basis = "proven"
-        else:
-            target, basis = self.best, "best-found"
-        limit = 0 if target is None else target
-        return FailureRate.of(
-            stats.misses(self.values, limit, False, self.tsp.tolerance(limit)), target, basis
-        )
+            number = checks.value(target, "target")
+            exact = target if isinstance(target, Fraction) else number
+            return FailureRate.of(self._misses(exact), number, "given")
+        if self.tsp.optimal_tour is not None:
+            return FailureRate.of(self._misses(self.tsp.optimal_tour), self.tsp.optimum(), "proven")
+        if self.valid.any():
+            return FailureRate.of(self._misses(self._shortest), self.best, "best-found")
+        return FailureRate.of(~self.valid, None, "best-found")
 
     def __repr__(self) -> str:
         valid = f"{self.valid.sum():,} of {self.replicas:,} valid"
@@ -120,10 +142,11 @@ class TourResult(Tours):
     settled: np.ndarray  # no V moves by more than 1e-6 in a step
     diverged: np.ndarray
     settings: dict[str, Any]  # `hopfield_tank(tsp, **settings)` gives the same tours
-    seconds: float  # of wall time for the network, with compilation
+    seconds: float  # of wall time for the replicas, with compilation, repair and polish
     stopped: str | None = None  # "time limit" or "interrupt", if the run ended early
     repaired: Tours | None = None
     polished: Tours | None = None  # from the repaired tours if there are any, and otherwise the network's
+    first_batch: Progress = field(default_factory=Progress)
 
     @staticmethod
     def of_ends(tsp: Tsp, ends: Ends, settings: dict[str, Any], seconds: float) -> "TourResult":
@@ -136,6 +159,11 @@ class TourResult(Tours):
         """As given, or as drawn."""
         return self.settings["seed"]
 
+    @property
+    def optimal_solution(self) -> list[Hashable] | None:
+        """The ids along a tour that is proven shortest, whether or not a replica found it; else None."""
+        return None if self.tsp.optimal_tour is None else self.tsp.named(self.tsp.optimal_tour)
+
     def failures(self, target: Any = None) -> Failures:
         """The failures of `failure_rate`, by cause."""
         invalid = ~self.valid & ~self.diverged
@@ -145,14 +173,18 @@ class TourResult(Tours):
         return Failures(*counts, self.failure_rate(target).failures - sum(counts))  # type: ignore[call-arg]
 
     def history(self, replica: int | None = None, samples: int = 201) -> History:
-        """Run one replica again, by default the best. Samples span the run, and are densest early on."""
+        """Run one replica again, by default the best. Samples span the run, and are densest early on.
+
+        If no replica finished, the default is the first, as far as it got.
+        """
+        steps = self.first_batch.steps if replica is None and not self.replicas else self.settings["steps"]
         if replica is None:
-            replica = int(self.values.argmin()) if self.replicas else 0
+            replica = self.best_replica or 0
         if checks.whole(replica, "replica", 0) >= self.settings["replicas"]:
             raise ValueError(f"replica must be below {self.settings['replicas']}, not {replica}")
         samples = min(checks.whole(samples, "samples", 2), _HISTORY_NEURONS // self.tsp.size**2)
         batches = Batches(self.tsp, [self.settings])
-        moments = np.unique((np.linspace(0, 1, samples) ** 2 * batches.steps).astype(int))
+        moments = np.unique((np.linspace(0, 1, samples) ** 2 * steps).astype(int))
         on, lane = devices.visible().at_most(1), replica % batches.width
         network, state = batches.start(on, replica - lane + np.arange(batches.width)[None])
         outputs, energies = [], []
@@ -170,11 +202,14 @@ class TourResult(Tours):
         """The same, with the solution and the settings, in types that JSON holds."""
         return report.as_dict(self, target)
 
-    def plot(self, path: Any = None) -> Any:
-        """A Matplotlib figure of the best tour and of its energy against time; saved to `path` if given."""
+    def plot(self, path: Any = None, energy: bool = True) -> Any:
+        """A Matplotlib figure of the best tour; saved to `path` if given.
+
+        With `energy`, its replica runs again to show the energy against time. A rescued tour has none.
+        """
         from . import plots  # slow to import
 
-        return plots.summary(self, path)
+        return plots.summary(self, path, energy and not self.best_is_rescued)
 
     def plot_settling(self, path: Any = None, replica: int | None = None, moments: int = 5) -> Any:
         """A figure of the city-by-position grid at several moments, each above the tour it implies."""

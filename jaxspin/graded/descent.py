@@ -1,0 +1,103 @@
+"""The default step of a graded network: each replica's own, and never so long that it leads uphill.
+
+A step that would raise the Lyapunov function L is refused. The replica stays where it is, its optimiser
+forgets its momentum, and its next step is half as long. After a step that is taken, the next is a little
+longer. The test needs the gradient at the new point, which the next step needs anyway.
+"""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from ..runtime.devices import Devices
+from . import optimizers
+from .circuit import Circuit, Flow, State, advance, by_replica
+
+_GROWTH = 1.03  # faster growth strays further from the exact flow
+_SHORT = 1e-10  # over such a change of V the gradients tell the change of E better than E itself does
+
+
+class Memory(NamedTuple):
+    """What a descent carries from step to step."""
+
+    optimizer: Any
+    scale: jax.Array  # of each replica's step
+    gradient: jax.Array  # ∂E/∂V
+    energy: jax.Array | None  # None where E is quadratic
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Descent:
+    """A circuit whose step is scaled, by at most `largest_scale`, so that L never rises."""
+
+    circuit: Circuit
+    largest_scale: jax.Array | float
+    quadratic: bool = field(metadata={"static": True})  # whether E is known to be
+
+    def start(self, state: State) -> State:
+        """From the circuit's own first state."""
+        scale = jnp.ones(state.v.shape[-1], state.v.dtype)
+        return State(state.u, state.v, self._memory(state, scale, self.circuit.gradient(state.v)))
+
+    def energy(self, v: jax.Array) -> jax.Array:
+        """E for each replica."""
+        return self.circuit.energy(v)
+
+    def move(self, state: State, time: jax.Array) -> State:
+        """Try one step."""
+        old = state.memory
+        tried = self._tried(state, old.scale)
+        # The condition always holds. It keeps XLA from computing the gradient again for each of its uses.
+        gradient = jax.lax.cond(time >= 0, self.circuit.gradient, jnp.zeros_like, tried.v)
+        new = self._memory(tried, jnp.minimum(old.scale * _GROWTH, self.largest_scale), gradient)
+        rise = self._rise(state, tried._replace(memory=new))
+        taken = jnp.isfinite(rise) & (rise <= 0)
+        if self.circuit.searches(state.u):  # a line search stalls for good once its direction is uphill
+            slope = self.circuit.slope(state.u, old.gradient)
+            taken &= by_replica((tried.u - state.u) * slope).sum(axis=0) < 0
+        restart = jax.vmap(partial(optimizers.restarted, self.circuit.optimizer), -1, -1)
+        kept = State(state.u, state.v, old._replace(optimizer=None, scale=old.scale / 2))
+        moved = State(tried.u, tried.v, new._replace(optimizer=None))
+        u, v, memory = jax.tree.map(partial(jnp.where, taken), moved, kept)
+        return State(u, v, memory._replace(optimizer=restart(new.optimizer, u, ~taken)))
+
+    def probe(self, state: State) -> State:
+        """After a step that is neither refused nor shortened, since standing still is not being settled."""
+        return self._tried(state, jnp.maximum(state.memory.scale, 1))
+
+    def _tried(self, state: State, scale: jax.Array) -> State:
+        own = state._replace(memory=state.memory.optimizer)
+        return self.circuit.stepped(own, state.memory.gradient, scale * self.circuit.step)
+
+    def _memory(self, own: State, scale: jax.Array, gradient: jax.Array) -> Memory:
+        energy = None if self.quadratic else self.energy(own.v)
+        return Memory(own.memory, scale, gradient, energy)
+
+    def _rise(self, before: State, after: State) -> jax.Array:
+        """A bound on how much L grows between two states.
+
+        The leak term is convex, so its slope at the far end bounds its change. The trapezium rule gives
+        the change of a quadratic E exactly, and free of the rounding of E's large terms.
+        """
+        moved = after.v - before.v
+        moved = jnp.where((moved > 0) == (after.u > before.u), moved, 0)  # only rounding moves V against u
+        leak = after.u * (1 / self.circuit.resistance) - self.circuit.current
+        mean_gradient = (before.memory.gradient + after.memory.gradient) / 2
+        by_gradients = by_replica((moved * (mean_gradient + leak)).sum(axis=0)).sum(axis=0)
+        if self.quadratic:
+            return by_gradients
+        rounding = 4 * jnp.finfo(moved.dtype).eps * abs(before.memory.energy)
+        by_values = after.memory.energy - before.memory.energy + by_replica(moved * leak).sum(axis=0)
+        short = by_replica(abs(moved)).max(axis=0) <= _SHORT
+        return jnp.where(short, by_gradients, jnp.maximum(by_gradients, by_values - rounding))
+
+
+def one_step_later(flow: Flow, state: State, time: int, on: Devices | None = None) -> State:
+    """The state by which `circuit.condition` judges a run that has made `time` steps."""
+    if not isinstance(flow, Descent):
+        return advance(flow, state, time, time + 1, on)
+    return jax.jit(Descent.probe)(flow, state) if on is None else on.run(Descent.probe, (), flow, state)
