@@ -1,6 +1,8 @@
 """Sweeps: each row is a run that can be repeated, and files resume or are refused."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,10 @@ import pytest
 from scipy.stats import binomtest
 
 import jaxspin as js
+from jaxspin._base import stats
 from jaxspin.cli import main
 from jaxspin.runtime import devices
+from jaxspin.sweeps.ranking import rank
 from jaxspin.sweeps.subjects import Annealing
 from jaxspin.tsp.batches import Batches
 
@@ -195,3 +199,74 @@ def test_a_file_of_the_first_release_resumes(tmp_path):
     resumed = js.sweep(js.Partition(range(1, 9)), {"sweeps": [1, 2, 3]}, 20, output=path)
     assert (len(resumed.table), resumed.seed) == (3, 4)
     assert path.read_text().startswith(released)
+
+
+def test_a_classic_sweep_of_an_earlier_release_keeps_its_step(tmp_path):
+    """Never regenerate sweep-classic-1.csv. Release 0.2.0 wrote it, and its default step was 1e-5."""
+    released = (Path(__file__).parent / "data/sweep-classic-1.csv").read_text()
+    (path := tmp_path / "rows.csv").write_text(released)
+    with pytest.warns(UserWarning, match="step that it began with"):
+        resumed = js.sweep(js.Tsp(), {"A=B": [500, 750, 1000]}, 256, steps=300, output=path)
+    last = resumed.table.to_dict("records")[2]
+    run = js.hopfield_tank(steps=300, method="classic", A=1000, B=1000, step=1e-5, seed=last["seed"])
+    assert last["mean"] == pytest.approx(run.mean)
+    assert resumed.confirmed.settings["step"] == 1e-5 and path.read_text().startswith(released)
+
+
+def test_the_table_keeps_every_digit_of_a_parameter():
+    sweep = js.sweep(NUMBERS, {"temperature": (1e-9, 1000, "log")}, 2, samples=20, sweeps=1, seed=1)
+    assert sweep.table.temperature.tolist() == [sweep.design.point(k, 1)["temperature"] for k in range(20)]
+
+
+def test_a_penalty_that_is_never_paid_hides_no_difference_between_rows():
+    rng = np.random.default_rng(1)
+    q = np.triu(rng.normal(size=(60, 60)))
+    q[0, 1] = 1e18 / 3
+    sweep = js.sweep(js.Qubo(q), {"sweeps": [1, 200]}, 16, start=3, end=0.1, seed=1)
+    assert sweep.table.best[0] > sweep.table.best[1] + 1e-6
+    assert sweep.table.failures[0] == 16 > sweep.table.failures[1]
+
+
+def rows_of(failures, valid, rng):
+    """A table of points with 100 replicas, whose valid ones all have one distribution of values."""
+    means = [stats.mean(rng.normal(size=count)) for count in valid]
+    table = pd.DataFrame(means, columns=["mean", "mean_low", "mean_high"])
+    return table.assign(replicas=100, failures=failures, failure_rate=failures / 100, valid_share=valid / 100)
+
+
+def test_equal_points_are_seldom_told_apart():
+    rng = np.random.default_rng(1)
+    tables = (rows_of(rng.binomial(100, 0.9, 12), rng.binomial(100, 0.5, 12), rng) for _ in range(60))
+    told = sum(bool(rank(table, "failure_rate", False).telling) for table in tables)
+    assert binomtest(told, 60, 0.05, "greater").pvalue > 1e-4
+
+
+def test_one_lucky_hit_does_not_make_the_best_point():
+    table = rows_of(np.array([99, 100, 100]), np.array([20, 95, 90]), np.random.default_rng(1))
+    ranking = rank(table, "failure_rate", False)
+    assert (ranking.winner, ranking.by, ranking.tied) == (1, "valid_share", [2])
+
+
+def test_a_sweep_says_when_it_cannot_tell_and_stars_nothing():
+    sweep = js.sweep(NUMBERS, {"start": [500, 500.1], "end": [1, 1.001]}, 64, sweeps=20, seed=1)
+    assert not sweep.decisive and "cannot tell the points apart" in str(sweep)
+    rates = sweep.plot().axes[0]
+    assert not rates.lines and rates.images[0].get_clim() == (0, 1)
+
+
+def test_sigterm_keeps_the_rows_and_an_older_figure(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("n.txt").write_text("4 5 6 7 8")
+    Path("s.png").write_text("finished")
+    run = Annealing.run
+
+    def signalling(self, runs, *rest):
+        if runs[0]["sweeps"] == 3:
+            os.kill(os.getpid(), signal.SIGTERM)
+        return run(self, runs, *rest)
+
+    monkeypatch.setattr(Annealing, "run", signalling)
+    with pytest.raises(SystemExit, match="130"):
+        main(["sweep", "partition", "n.txt", "--vary", "sweeps=1:4:4", "--out", "s.csv", "--plot", "s.png"])
+    assert pd.read_csv("s.csv").sweeps.tolist() == [1, 2] and "Stopped early" in capsys.readouterr().out
+    assert Path("s.png").read_text() == "finished" and Path("s.stopped-1.png").exists()

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
+from ..runtime.signals import on_interrupt
 from .saved import AsJson, Seed, Target, Threads
 from .sharing import Distributed, shared
 from .tsp import Metric, cities
@@ -46,7 +47,8 @@ def sweep(
     replicas: Annotated[int, Option(help="Independent runs at each point.")] = 100,
     target: Target = None,
     by: Annotated[
-        str, Option(help="What makes a point best: failure_rate, valid_share or mean.")
+        str,
+        Option(help="What makes a point best: failure_rate, valid_share or mean."),
     ] = "failure_rate",
     output: Annotated[
         Path | None, Option("--output", "--out", help="A CSV file for the rows. The same command resumes it.")
@@ -72,41 +74,46 @@ def sweep(
         parsing.check_figure_path(plot)
     if output:
         parsing.check_out_path(output, file, plot)
-    result = js.sweep(
-        cities(file, metric) if problem == "tsp" else _PROBLEMS[problem](file),
-        {name: _values(name, text, samples is not None) for name, text in _pairs(vary, "--vary").items()},
-        replicas,
-        samples=samples,
-        target=parsing.target(target),
-        by=by.replace("-", "_"),
-        output=output,
-        seed=seed,
-        threads=threads,
-        progress=True,
-        distributed=distributed,
-        **{
-            part: _value(text)
-            for name, text in _pairs(fixed or [], "--set").items()
-            for part in name.split("=")
-        },
-    )
-    if as_json:
-        print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
-    else:
-        columns = [
-            *result.design.axes,
-            "valid_share",
-            "failure_rate",
-            "failure_low",
-            "failure_high",
-            "best",
-            "mean",
-        ]
-        print(result.table[columns].to_string(max_rows=20, na_rep="-"), result, sep="\n\n", flush=True)
-    if plot:
-        result.plot(plot)
+    subject = cities(file, metric) if problem == "tsp" else _PROBLEMS[problem](file)
+    axes = {name: _values(name, text, samples is not None) for name, text in _pairs(vary, "--vary").items()}
+    constants = {
+        part: _value(text) for name, text in _pairs(fixed or [], "--set").items() for part in name.split("=")
+    }
+    try:
+        result = js.sweep(
+            subject,
+            axes,
+            replicas,
+            samples=samples,
+            target=parsing.target(target),
+            by=by.replace("-", "_"),
+            output=output,
+            seed=seed,
+            threads=threads,
+            progress=True,
+            distributed=distributed,
+            **constants,
+        )
+    except OSError as error:
+        if hasattr(error, "sweep"):  # some of its rows are in no file
+            _show(error.sweep, as_json, most_rows=None)
+        raise
+    with on_interrupt(lambda: None):  # the work is done, and reporting it takes a moment
+        _show(result, as_json, most_rows=20)
+        if plot:
+            result.plot(parsing.sparing(plot) if result.stopped else plot)
     if result.stopped:
         raise typer.Exit(130)
+
+
+def _show(result: "js.Sweep", as_json: bool, most_rows: int | None) -> None:
+    """Print the table and the report, or the JSON."""
+    if as_json:
+        print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
+        return
+    measured = ["valid_share", "failure_rate", "failure_low", "failure_high", "best", "mean"]
+    table = result.table[[*result.design.axes, *measured]]
+    print(table.to_string(max_rows=most_rows, na_rep="-"), result, sep="\n\n", flush=True)
 
 
 def _pairs(items: list[str], option: str) -> dict[str, str]:

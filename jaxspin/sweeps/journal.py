@@ -2,12 +2,11 @@
 
 import csv
 import io
-import math
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -16,60 +15,89 @@ import pandas as pd
 
 from .._base.output import Destination, replacing
 from .._base.seeds import chosen_seed
-from ..formats.text import number
 from ..runtime.process_group import ProcessGroup
 
-_STAMP = re.compile(rb",seed(\d+)-[0-9a-f]{16}\r?\n")
+_STAMP = re.compile(rb",seed(\d+)-([0-9a-f]{16})\r?\n")
+
+
+Digests = Callable[[int], Sequence[str]]  # from a seed to the hashes that a file may bear, the present first
 
 
 class Journal:
-    """An open file, with the number of rows that it holds."""
+    """An open file without a buffer, and the number of rows so far."""
 
-    def __init__(
-        self, file: IO[bytes], path: Path | None, seed: int | None, digest: Callable[[int], str]
-    ) -> None:
-        """Take up the file if its rows bear the stamp of these settings. Its seed is the default."""
-        self.file, self.path = file, path
-        file.seek(0)
-        header, first = file.readline(), file.readline()
-        found = _STAMP.search(first)
-        self.seed = int(found[1]) if found and seed is None else chosen_seed(seed)
-        self.stamp = f"seed{self.seed}-{digest(self.seed)}"
-        if header and not (header.startswith(b"point,") and header.rstrip().endswith(b",seed,sweep")):
-            raise self._refusal("is not the table of a sweep")
+    def __init__(self, file: IO[bytes], path: Path | None, seed: int | None, digests: Digests) -> None:
+        """Take up the file if its rows bear a stamp of these settings. Its seed is the default."""
+        self.file = file
+        self.path = path
+        self.unwritten = b""  # the rows that the disk had no room for
+        with self._reader() as lines:
+            header = lines.readline()
+            first = lines.readline()
+            found = _STAMP.search(first)
+            self.seed = int(found[1]) if found and seed is None else chosen_seed(seed)
+            present, *earlier = digests(self.seed)
+            borne = found[2].decode() if found else present
+            self.has_earlier_stamp = borne in earlier
+            self.stamp = f"seed{self.seed}-{borne if self.has_earlier_stamp else present}"
+            if header and not (header.startswith(b"point,") and header.rstrip().endswith(b",seed,sweep")):
+                raise self._refusal("is not the table of a sweep")
+            lines.seek(len(header))
+            self.rows, length = self._whole_rows(lines, header)
+        file.truncate(len(header) + length if self.rows else 0)
 
-        self.rows, kept = 0, len(header)
-        file.seek(kept)
-        for line in file:
+    def _reader(self) -> IO[bytes]:
+        self.file.seek(0)
+        return open(self.file.fileno(), "rb", closefd=False)
+
+    def _whole_rows(self, lines: IO[bytes], header: bytes) -> tuple[int, int]:
+        """How many there are, and their length in bytes."""
+        rows = 0
+        length = 0
+        for line in lines:
             if not line.endswith(b"\n"):  # cut short by a kill
                 break
             if not line.rstrip().endswith(f",{self.stamp}".encode()):
                 raise self._refusal("holds a sweep with another problem, seed, version or settings")
-            if not line.startswith(b"%d," % self.rows) or line.count(b",") != header.count(b","):
-                raise self._refusal(f"was changed at line {self.rows + 2}")
-            self.rows, kept = self.rows + 1, kept + len(line)
-        file.truncate(kept if self.rows else 0)
-        file.seek(0, os.SEEK_END)
+            if not line.startswith(b"%d," % rows) or line.count(b",") != header.count(b","):
+                raise self._refusal(f"was changed at line {rows + 2}")
+            rows += 1
+            length += len(line)
+        return rows, length
 
     def _refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self.path} {reason}: choose another file, or delete it")
 
     def append(self, rows: list[dict[str, Any]]) -> None:
-        """Write rows through to the file."""
+        """Write rows through to the file. If that fails, it keeps those that fit, and `table` has all."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        if not self.rows:
+        if rows and not self.rows:
             writer.writerow([*rows[0], "sweep"])
         writer.writerows([*row.values(), self.stamp] for row in rows)
-        self.file.write(text.getvalue().encode())
-        self.file.flush()
-        self.rows += len(rows)
+        data = text.getvalue().encode()
+        end = self.file.seek(0, os.SEEK_END)
+        written = 0
+        try:
+            while written < len(data):
+                written += self.file.write(data[written:])
+        except OSError as error:
+            whole = data.rfind(b"\n", 0, written) + 1
+            self.file.truncate(end + whole)
+            self.unwritten = data[whole:]
+            error.filename = self.path or tempfile.gettempdir()
+            raise
+        finally:
+            self.rows += len(rows)
 
     def table(self) -> pd.DataFrame:
-        """Everything written so far."""
-        self.file.seek(0)
-        exact = dict.fromkeys(("target", "best"), lambda cell: number(cell) if cell else math.nan)
-        return pd.read_csv(self.file, converters=exact, dtype={"basis": "category", "sweep": "category"})
+        """All rows so far, with every digit of their numbers."""
+        with self._reader() as lines:
+            source = io.BytesIO(lines.read() + self.unwritten) if self.unwritten else lines
+            names = source.readline().decode().rstrip().split(",")
+            labels = {"basis": "category", "sweep": "category"}
+            exact = {name: _cell for name in names if name not in labels}
+            return pd.read_csv(source, names=names, converters=exact, dtype=labels)
 
     def replace(self, table: pd.DataFrame) -> None:
         """Put a revised table in the file's place, at once. The journal takes no rows after that."""
@@ -79,9 +107,16 @@ class Journal:
                 table.to_csv(file, index=False, lineterminator="\n")
 
 
+def _cell(text: str) -> int | float | str:
+    """A number or a word. Before version 3, pandas' own parser changes the last digits of floats."""
+    if text.lstrip("-").isdigit():
+        return int(text)
+    return text if text[:1].isalpha() else float(text or "nan")
+
+
 @contextmanager
 def opened(
-    output: Destination | None, seed: int | None, digest: Callable[[int], str], group: ProcessGroup
+    output: Destination | None, seed: int | None, digests: Digests, group: ProcessGroup
 ) -> Iterator[Journal]:
     """The journal in `output`, or else in a temporary file, so that rows never pile up in memory.
 
@@ -90,7 +125,7 @@ def opened(
     path = None if output is None or group.rank else Path(output).resolve()
     if path is not None and path.exists() and not path.is_file():
         raise ValueError(f"{output} is not a regular file")
-    with tempfile.TemporaryFile() if path is None else path.open("a+b") as file:
+    with tempfile.TemporaryFile(buffering=0) if path is None else path.open("a+b", buffering=0) as file:
         if sys.platform != "win32":
             import fcntl
 
@@ -98,10 +133,10 @@ def opened(
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ValueError(f"another sweep is writing to {output}") from None
-        journal = None if group.rank else Journal(file, path, seed, digest)
+        journal = None if group.rank else Journal(file, path, seed, digests)
         if group.size > 1:
             file.seek(0)
             seed, text = group.gathered((journal and journal.seed, file.read().decode()))[0]
             if group.rank:
                 file.write(text.encode())
-        yield journal or Journal(file, path, seed, digest)
+        yield journal or Journal(file, path, seed, digests)

@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._base.output import save_figure
 from .design import Span, parameter
+from .ranking import well_measured_means
 from .result import Sweep
 
 _TICKS = 6
+_LEAST_SPAN = 3  # of a colour scale, in widths of a 95% interval
 _BOUNDS = {"valid_share": "valid", "failure_rate": "failure", "mean": "mean"}
 
 
@@ -35,16 +38,39 @@ def plot(sweep: Sweep, path: Any, x: str | None, y: str | None) -> Figure:
         else:
             higher_is_better = column == "valid_share" or (column == "mean" and sweep.subject.maximize)
             draw = _dots if sweep.design.random else _heat_map
-            drawn = draw(axes, sweep, x, y, column, "viridis" if higher_is_better else "viridis_r")
-            if column != "mean" and np.ptp(drawn.get_clim()) < 1e-12:
-                drawn.set_clim(0, 1)  # Matplotlib would widen a single share to both sides
+            values = well_measured_means(table) if column == "mean" else table[column]
+            drawn = draw(axes, sweep, x, y, values, "viridis" if higher_is_better else "viridis_r")
+            drawn.set_clim(_colour_limits(sweep, column, values))
             figure.colorbar(drawn)
+        if len(table) > 1 and column not in sweep.ranking.telling:
+            title += " (no clear differences)"
         axes.set(title=title, xlabel=x, ylabel=y)
     if not sweep.design.random and (
         hidden := [name for name in others if name != y and table[name].nunique() > 1]
     ):
         figure.suptitle(f"averaged over {', '.join(hidden)}")
     return save_figure(figure, path)
+
+
+def _colour_limits(sweep: Sweep, column: str, values: pd.Series) -> tuple[float, float]:
+    """The range of the values, widened until their noise is a small part of it."""
+    if values.isna().all() or (column != "mean" and column not in sweep.ranking.telling):
+        return 0, 1
+    low = values.min()
+    high = values.max()
+    if column == "mean":
+        noise = (sweep.table.mean_high - sweep.table.mean_low)[values.notna()].fillna(high - low).median()
+        noise = max(noise, 1e-9 * abs(high))
+    else:
+        noise = 4 * np.sqrt((values * (1 - values) / sweep.table.replicas).max())
+    if column not in sweep.ranking.telling:
+        noise = max(noise, high - low)
+    span = max(high - low, _LEAST_SPAN * noise)
+    low -= (span - (high - low)) / 2
+    if column == "mean":
+        return low, low + span
+    low = max(min(low, 1 - span), 0)
+    return low, min(low + span, 1)
 
 
 def _bars(axes: Axes, sweep: Sweep, x: str, column: str) -> None:
@@ -54,28 +80,30 @@ def _bars(axes: Axes, sweep: Sweep, x: str, column: str) -> None:
     axes.plot(table[x], table[column], "o", markersize=4)
 
 
-def _heat_map(axes: Axes, sweep: Sweep, x: str, y: str, column: str, colours: str) -> Any:
-    cells = sweep.table.groupby([y, x])[column].mean().unstack()
+def _heat_map(axes: Axes, sweep: Sweep, x: str, y: str, values: pd.Series, colours: str) -> Any:
+    table = sweep.table
+    cells = values.groupby([table[y], table[x]]).mean().unstack()
     image = axes.imshow(
         cells.to_numpy(float), colours, origin="lower", aspect="auto", interpolation="nearest"
     )
-    for axis, values in (axes.xaxis, cells.columns), (axes.yaxis, cells.index):
-        shown = np.arange(0, len(values), -(-len(values) // _TICKS))
-        axis.set_ticks(
-            shown, [value if isinstance(value, str) else f"{value:.4g}" for value in values[shown]]
-        )
-    _star(axes, cells.columns.get_loc(sweep.best_point[x]), cells.index.get_loc(sweep.best_point[y]))
+    for axis, ticks in (axes.xaxis, cells.columns), (axes.yaxis, cells.index):
+        shown = np.arange(0, len(ticks), -(-len(ticks) // _TICKS))
+        axis.set_ticks(shown, [value if isinstance(value, str) else f"{value:.4g}" for value in ticks[shown]])
+    _mark_best(axes, sweep, cells.columns.get_indexer(table[x]), cells.index.get_indexer(table[y]))
     return image
 
 
-def _dots(axes: Axes, sweep: Sweep, x: str, y: str, column: str, colours: str) -> Any:
+def _dots(axes: Axes, sweep: Sweep, x: str, y: str, values: pd.Series, colours: str) -> Any:
     for name, set_scale in (x, axes.set_xscale), (y, axes.set_yscale):
         if isinstance(axis := sweep.design.axes[name], Span) and axis.logarithmic:
             set_scale("log")
-    dots = axes.scatter(sweep.table[x], sweep.table[y], c=sweep.table[column], cmap=colours, marker="s")
-    _star(axes, sweep.best_point[x], sweep.best_point[y])
+    dots = axes.scatter(sweep.table[x], sweep.table[y], c=values, cmap=colours, marker="s")
+    _mark_best(axes, sweep, sweep.table[x].to_numpy(), sweep.table[y].to_numpy())
     return dots
 
 
-def _star(axes: Axes, x: Any, y: Any) -> None:
-    axes.plot([x], [y], "*", color="red", markeredgecolor="white", markersize=13)
+def _mark_best(axes: Axes, sweep: Sweep, x: np.ndarray, y: np.ndarray) -> None:
+    """A star on the best point and a dot on each that ties with it, unless no points can be told apart."""
+    if sweep.decisive:
+        for rows, marker, size in (sweep.tied, ".", 7), ([sweep.winner], "*", 13):
+            axes.plot(x[rows], y[rows], marker, color="red", markeredgecolor="white", markersize=size)

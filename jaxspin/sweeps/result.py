@@ -11,6 +11,7 @@ from .._base.stats import FailureRate
 from .._base.text import aligned, counted, finite
 from ..tsp.report import SHARE, assignments
 from .design import Design, Point
+from .ranking import Ranking
 from .subjects import Subject
 
 
@@ -21,25 +22,46 @@ class Sweep:
     table: pd.DataFrame
     design: Design
     subject: Subject
-    winner: int  # the row of the best point
-    best_point: Point
-    confirmed: Any  # the result of a run at that point on fresh seeds; None after Ctrl-C
-    by: str
+    ranking: Ranking
+    preferred: str  # the criterion that was asked for
+    confirmed: Any  # the result of a run at the best point on fresh seeds; None after a stop
+    stopped: str | None  # "interrupt" or "write error", if some points or the fresh run did not finish
     seed: int
 
     @property
-    def stopped(self) -> str | None:
-        """Says "interrupt" if some points, or the fresh run, did not finish."""
-        return "interrupt" if self.confirmed is None else None
+    def winner(self) -> int:
+        """The row of the best point."""
+        return self.ranking.winner
+
+    @property
+    def best_point(self) -> Point:
+        """The varied parameters of that row. Unless the sweep is `decisive`, any other would do as well."""
+        return self.design.point(self.winner, self.seed)
+
+    @property
+    def by(self) -> str:
+        """The criterion that chose the best point: the first that tells points apart."""
+        return self.ranking.by
+
+    @property
+    def decisive(self) -> bool:
+        """Whether the data tell any points apart, by any criterion."""
+        return bool(self.ranking.telling)
+
+    @property
+    def tied(self) -> list[int]:
+        """The other rows that are not clearly worse than the best point."""
+        return self.ranking.tied
 
     def failure_rate(self) -> FailureRate:
         """Of the best point on fresh seeds, against the sweep's target. Its row in the table was lucky."""
         if self.confirmed is None:
-            raise ValueError("the sweep was interrupted before it could measure its best point again")
-        target, basis = self.table.target.iloc[0].item(), self.table.basis.iloc[0]
-        if pd.isna(target):
+            raise ValueError("the sweep was stopped before it could measure its best point again")
+        target = self.table.target.iloc[:1].item()
+        basis = self.table.basis.iloc[0]
+        if pd.isna(target) or (basis == "proven" and self.subject.optimum() is not None):
             return self.confirmed.failure_rate()
-        rate = self.confirmed.failure_rate(int(target) if target % 1 == 0 and abs(target) < 2**63 else target)
+        rate = self.confirmed.failure_rate(int(target) if target % 1 == 0 and abs(target) < 2**53 else target)
         return replace(rate, basis=basis, high=1.0 if basis == "best-found" else rate.high)
 
     def _validity(self) -> stats.Interval:
@@ -50,27 +72,42 @@ class Sweep:
         row, quantity = self.table.iloc[self.winner], self.subject.quantity
         size = f"{counted(len(self.table), 'point')} x {counted(self.subject.replicas, 'replica')}"
         lines = {"Read from": self.subject.origin} if self.subject.origin else {}
-        lines |= {
-            "Sweep": f"{size}, seed {self.seed}",
-            "Best point": f"{assignments(self.best_point)} (row {self.winner}, by {self.by})",
-            "In the sweep": f"{row.failure_rate:.1%} failed, {row.valid_share:.1%} valid",
-        }
-        if not self.table.valid_share.any():
-            lines["Best point"] = "none: no replica was valid at any point"
+        lines["Sweep"] = f"{size}, seed {self.seed}"
+        lines |= self._verdict()
+        lines["In the sweep"] = f"{row.failure_rate:.1%} failed, {row.valid_share:.1%} valid"
         if self.confirmed is None:
-            return aligned(lines | {"Stopped early": f"interrupt, with {self.design.size:,} points planned"})
+            lines["Stopped early"] = f"{self.stopped}, with {self.design.size:,} points planned"
+            return aligned(lines)
         lines["On fresh seeds"] = f"{SHARE.format(*self._validity())} valid"
         if self.confirmed.valid.any():
             lines["  failure rate"] = str(self.failure_rate())
             lines[f"  {quantity}"] = f"best {self.confirmed.best:.10g}, mean {self.confirmed.mean:.7g}"
         return aligned(lines)
 
+    def _verdict(self) -> dict[str, str]:
+        """The lines of the report on the best point, and on how sure it is."""
+        point = assignments(self.best_point)
+        if not self.table.valid_share.any():
+            return {"Best point": "none: no replica was valid at any point"}
+        if self.tied and not self.decisive:
+            return {
+                "Best point": "none: the data cannot tell the points apart. More replicas may",
+                "One of them": f"{point} (row {self.winner})",
+            }
+        lines = {"Best point": f"{point} (row {self.winner}, by {self.by})"}
+        if self.by != self.preferred:
+            lines["  ranking"] = f"{self.preferred} cannot tell the points apart"
+        if self.tied:
+            lines["  ties"] = f"the data cannot tell it from {counted(len(self.tied), 'other point')}"
+        return lines
+
     def to_dict(self) -> dict[str, Any]:
         """The same with the table, for JSON. `best`, `solution` and the rates are those of the fresh run."""
-        facts = dict.fromkeys(("best", "solution", "mean", "valid_share", "validity", "failure_rate"))
+        copied = ("best", "solution", "optimal_solution", "mean")
+        facts = dict.fromkeys((*copied, "valid_share", "validity", "failure_rate"))
         if self.confirmed is not None:
             fresh, validity = self.confirmed.to_dict(), self._validity()
-            facts = {name: fresh[name] for name in ("best", "solution", "mean")} | {
+            facts = {name: fresh.get(name) for name in copied} | {
                 "valid_share": validity.estimate,
                 "validity": validity._asdict(),
                 "failure_rate": asdict(self.failure_rate()),
@@ -82,6 +119,8 @@ class Sweep:
             "points": len(self.table),
             "best_point": self.best_point,
             "by": self.by,
+            "decisive": self.decisive,
+            "tied": self.tied,
             "stopped": self.stopped,
             "table": list(map(finite, self.table.to_dict("records"))),
             "version": __version__,

@@ -5,8 +5,9 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,15 @@ from ..runtime.process_group import ProcessGroup, collective
 from ..runtime.progress import progress_bar
 from ..runtime.stopping import Control
 from ..tsp import Tsp
+from ..tsp.report import assignments
 from .design import Design, Point, keywords, parameter, plain, point_seed
 from .journal import opened
+from .ranking import CRITERIA, rank
 from .result import Sweep
-from .subjects import Annealing, Cities, Subject
+from .subjects import FIXED_STEPS, Annealing, Cities, Subject, has_automatic_step
 
-CRITERIA = ("failure_rate", "valid_share", "mean")
 _STAMP_FORM = "0.1.0"  # the release that fixed it. Later ones keep it, so that they resume its files
+_AUTOMATIC_STEP_FORM = "automatic step"  # sets these files apart from those with the earlier default step
 
 
 @collective
@@ -55,11 +58,18 @@ def sweep(
             (low, high, "log") is then a range, and a list is a choice.
         target: a replica fails if it ends worse than this. By default the proven optimum, or else the
             best value of the whole sweep.
-        by: what makes a point the best: "failure_rate", "valid_share" or "mean". The others break ties.
+        by: what makes a point the best: "failure_rate", "valid_share" or "mean". The others break ties,
+            and take over in that order if the data cannot tell the points apart by this one.
         output: a CSV file that gains each row as it finishes. The same call resumes it.
         seed, threads, progress: as in `anneal`. A resumed sweep keeps its file's seed.
         distributed: share the points among the processes of `jax.distributed`. The first writes `output`.
         fixed: parameters that are the same at every point.
+
+    Returns:
+        A row for each point, the best point with those that tie with it, and a fresh run of that point.
+
+    Raises:
+        OSError: if rows cannot be written, as on a full disk. Its attribute `sweep` holds all finished rows.
 
     >>> sweep(Tsp(), {"A=B": [100, 1000]}, by="valid_share", seed=1).best_point
     {'A=B': 1000.0}
@@ -74,25 +84,23 @@ def sweep(
     for name in (given := [*design.parameters, *names]):
         if given.count(name) > 1:
             raise ValueError(f"{name} is given twice")
-    for point in design.probes():
-        subject.settings(fixed | keywords(point), 0)
+    probes = [has_automatic_step(subject.settings(fixed | keywords(point), 0)) for point in design.probes()]
     target = None if target is None else checks.value(target, "target")
+    facts = (subject.fingerprint, design.axes, samples, sorted(fixed.items()), replicas, target)
+    forms = [_AUTOMATIC_STEP_FORM, _STAMP_FORM] if any(probes) else [_STAMP_FORM]
 
-    def digest(seed: int) -> str:
-        facts = (
-            _STAMP_FORM,
-            subject.fingerprint,
-            design.axes,
-            samples,
-            sorted(fixed.items()),
-            replicas,
-            target,
-        )
-        return hashlib.sha256(repr((seed, facts)).encode()).hexdigest()[:16]
+    def digests(seed: int) -> list[str]:
+        return [hashlib.sha256(repr((seed, (form, *facts))).encode()).hexdigest()[:16] for form in forms]
 
-    group.check_alike(lambda: [digest(0), seed])
-    with opened(output, seed, digest, group) as journal:
-        seed, confirmed = journal.seed, None
+    group.check_alike(lambda: [digests(0), seed])
+    with opened(output, seed, digests, group) as journal:
+        seed = journal.seed
+        if journal.has_earlier_stamp and isinstance(subject, Cities):
+            subject.fixed_steps = True
+            warnings.warn(
+                f"{output} goes on with the default step that it began with: {assignments(FIXED_STEPS)}",
+                stacklevel=3,
+            )
 
         def run(points: Mapping[int, Point]) -> list[Any]:
             runs = [
@@ -102,35 +110,49 @@ def sweep(
 
         def rows(numbers: Sequence[int]) -> list[dict[str, str]]:
             points = {number: design.point(number, seed) for number in numbers}
-            measured = zip(points.items(), run(points), strict=True)
+            measured = zip(points.items(), run(points), strict=False)  # a stop leaves fewer results
             rows = ({"point": k, **point, **_row(subject, result, target)} for (k, point), result in measured)
             return [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
 
-        block, bar = (
-            min(group.gathered(subject.block)) * group.size,
-            progress_bar(lambda: journal.rows / design.size, progress),
-        )
+        failure: OSError | None = None
+        block = min(group.gathered(subject.block)) * group.size
+        bar = progress_bar(lambda: journal.rows / design.size, progress)
         try:
             with group.together(), control.hearing_ctrl_c(), bar:
                 for first in range(journal.rows, design.size, block):
-                    numbers = group.mine(range(first, min(first + block, design.size)))
-                    shares = group.gathered(group.in_touch(control, partial(rows, numbers)))
-                    journal.append(sorted(chain(*shares), key=lambda row: int(row["point"])))
+                    numbers = range(first, min(first + block, design.size))
+                    shares = group.gathered(group.in_touch(control, partial(rows, group.mine(numbers))))
+                    finished = {int(row["point"]): row for row in chain(*shares)}
+                    journal.append([finished[k] for k in takewhile(finished.__contains__, numbers)])
+                    if control.stopped():
+                        raise KeyboardInterrupt
         except KeyboardInterrupt:
             if not journal.rows:
                 raise
             warnings.warn(f"interrupted: {journal.rows:,} of {design.size:,} points finished", stacklevel=3)
+        except OSError as error:
+            if not journal.rows:
+                raise
+            failure = error
         table = journal.table()
         if target is None and subject.optimum() is None:
             table = _against_overall_best(table, subject)
-            journal.replace(table)
+            try:
+                if failure is None:
+                    journal.replace(table)
+            except OSError as error:
+                failure = error
 
-    winner = _winner(table, by, subject.maximize)
-    best_point = design.point(winner, seed)
+    ranking = rank(table, by, subject.maximize)
+    result = Sweep(table.drop(columns="sweep"), design, subject, ranking, by, None, "interrupt", seed)
+    if failure is not None:
+        failure.sweep = replace(result, stopped="write error")  # type: ignore[attr-defined]
+        raise failure
     if len(table) == design.size:
         with suppress(KeyboardInterrupt), control.hearing_ctrl_c():  # the table is worth returning without it
-            (confirmed,) = run({design.size: best_point})
-    return Sweep(table.drop(columns="sweep"), design, subject, winner, best_point, confirmed, by, seed)
+            for confirmed in run({design.size: result.best_point}):
+                result = replace(result, confirmed=confirmed, stopped=None)
+    return result
 
 
 def _row(subject: Subject, result: Any, target: Any) -> dict[str, Any]:
@@ -181,9 +203,3 @@ def _against_overall_best(table: pd.DataFrame, subject: Subject) -> pd.DataFrame
         target=best,
         basis="proven" if proven else "best-found",
     )
-
-
-def _winner(table: pd.DataFrame, by: str, maximize: bool) -> int:
-    ascending = {"failure_rate": True, "valid_share": False, "mean": not maximize}
-    columns = list(dict.fromkeys([by, *CRITERIA]))
-    return int(table.sort_values(columns, ascending=[ascending[name] for name in columns]).index[0])
