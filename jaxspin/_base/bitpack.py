@@ -5,7 +5,7 @@ always +1, so that a bias can be treated as one more coupling. The JAX engine ex
 `sum_where` to bits that lie on devices.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import singledispatch
 
 import numpy as np
@@ -47,16 +47,14 @@ def same(bits: Array, others: Array) -> bool:
     return np.array_equal(bits, others)
 
 
-def every_state(size: int) -> Iterator[np.ndarray]:
-    """All 2**size states, packed, a cache's worth at a time. Fewer than 64 repeat to fill a word."""
+def packed_states(size: int, first: int, stop: int) -> np.ndarray:
+    """The states whose binary digits count from `first`, which begins a word, to the word that has `stop`."""
     in_word = [sum(1 << lane for lane in range(64) if lane >> site & 1) for site in range(min(size, 6))]
-    groups = 2 ** (size - len(in_word))
-    for first in range(0, groups, 1024):
-        numbers = np.arange(first, min(first + 1024, groups))
-        bits = np.full((len(numbers), size + 1, 1), ~uint64(0))
-        bits[:, : len(in_word), 0] = np.array(in_word, uint64)
-        bits[:, len(in_word) : size, 0] = -(numbers[:, None] >> np.arange(size - len(in_word)) & 1)
-        yield bits
+    words = np.arange(first // 64, -(-stop // 64))
+    bits = np.full((len(words), size + 1, 1), ~uint64(0))
+    bits[:, : len(in_word), 0] = np.array(in_word, uint64)
+    bits[:, len(in_word) : size, 0] = -(words[:, None] >> np.arange(size - len(in_word)) & 1)
+    return bits
 
 
 @singledispatch

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.bitpack import evaluate, every_state
+from .._base.bitpack import evaluate
 from ..model import convert
 from ..model.comparison import Comparison
 from ..model.convert import Labels
+from ..model.enumeration import MOST_SPINS
 from ..model.network import Network, as_spins
 from ..model.objective import Objective
+from ..runtime.stopping import Control
+from .proof import best_of_all_states
 
 ENUMERATION_LIMIT = 24  # spins
 
@@ -116,19 +119,33 @@ class Problem:
     @cached_property
     def optimal_state(self) -> np.ndarray | None:
         """A ±1 state of the proven best value, or None where a proof would take long."""
-        if self.size > ENUMERATION_LIMIT:
-            return None
-        leaders = []
-        for bits in every_state(self.size):
-            values, lanes = self.values_of_bits(bits), np.flatnonzero(self.valid_of_bits(bits))
-            if len(lanes):
-                lanes = lanes[self.compare.contenders(values[lanes])]
-                states = (bits[lanes // 64, :-1, 0] >> (lanes % 64).astype(np.uint64)[:, None] & 1).astype(
-                    np.int8
-                )
-                leaders.append(2 * states[self.compare.best(states, values[lanes])] - 1)
-        states = np.array(leaders)
-        return states[self.compare.best(states, self.value(states))] if leaders else None
+        return best_of_all_states(self, Control(1)) if self.size <= ENUMERATION_LIMIT else None
+
+    def prove(self, threads: int | None = None) -> int | float:
+        """Prove the optimum of up to 36 spins by looking at every state, and remember it.
+
+        Failure rates are then against this optimum. Up to 24 spins that happens without being asked.
+
+        Args:
+            threads: all usable cores by default.
+
+        Returns:
+            The best value. `optimal_state` holds a state of that value.
+
+        >>> import jaxspin as js
+        >>> ring = js.MaxCut({(k, (k + 1) % 27): 1 for k in range(27)})
+        >>> ring.optimum(), ring.prove(), ring.optimum()
+        (None, 26, 26)
+        """
+        if self.optimal_state is None and self.size > MOST_SPINS:
+            raise ValueError(
+                f"a proof can look at every state of {MOST_SPINS} spins, but not of {self.size:,}"
+            )
+        if self.optimal_state is None and self.size > ENUMERATION_LIMIT:
+            self.optimal_state = best_of_all_states(self, Control(threads))
+        if self.optimal_state is None:
+            raise ValueError("no state meets the constraints")
+        return self.optimum()
 
     @cached_property
     def fingerprint(self) -> str:

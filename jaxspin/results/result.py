@@ -25,6 +25,24 @@ class Trace(NamedTuple):
     updates: np.ndarray  # made before each sample
 
 
+class Goal(NamedTuple):
+    """The value that a replica must reach, and where that value came from."""
+
+    target: int | float
+    basis: Basis
+    state: np.ndarray | None = None  # of that value, with which other states compare exactly
+
+    @classmethod
+    def given(cls, target: float) -> "Goal":
+        """A number from the user."""
+        return cls(checks.value(target, "target"), "given")
+
+    @classmethod
+    def at(cls, problem: Problem, state: np.ndarray, basis: Basis) -> "Goal":
+        """The value of a state."""
+        return cls(problem.value(state).item(), basis, state)
+
+
 class Scored(NamedTuple):
     """One state for each replica, with its value and whether it meets the problem's constraints."""
 
@@ -42,6 +60,12 @@ class Scored(NamedTuple):
     def part(self, rows: slice | np.ndarray) -> "Scored":
         """Some of the rows."""
         return Scored(*(array[rows] for array in self))
+
+    def misses(self, problem: Problem, goal: Goal) -> np.ndarray:
+        """Whether each row is invalid, or worse than the goal."""
+        if goal.state is None:
+            return problem.compare.misses(self.states, self.values, goal.target) | ~self.valid
+        return problem.compare.worse_than(self.states, self.values, goal.state, goal.target) | ~self.valid
 
     def best_state(self, problem: Problem) -> np.ndarray:
         """The best valid state, or else the first."""
@@ -100,7 +124,7 @@ class Result(Reportable):
         """The state of that value: a dict if the problem has labels, otherwise an array."""
         return self._labelled(self.best_state)
 
-    @cached_property
+    @property
     def optimal_state(self) -> np.ndarray | None:
         """A state of the proven optimum, whether or not a replica reached it; None without a proof."""
         problem = self.problem
@@ -188,6 +212,14 @@ class Result(Reportable):
             for k in ranking[:limit]
         ]
 
+    def goal(self, target: float | None = None) -> Goal:
+        """What a replica must reach: the target, or else the proven optimum, or else the best found."""
+        if target is not None:
+            return Goal.given(target)
+        if (optimal := self.optimal_state) is not None:
+            return Goal.at(self.problem, optimal, "proven")
+        return Goal.at(self.problem, self.best_state, "best-found")
+
     def failure_rate(self, target: Any = None, *, visited: bool = False) -> FailureRate:
         """The share of replicas that ended invalid, or worse than `target`.
 
@@ -197,16 +229,8 @@ class Result(Reportable):
         scored = self.visited if visited else self.final
         if scored is None:
             raise ValueError("the best visited states were not kept: run with keep_best=True")
-        basis: Basis
-        if target is not None:
-            target, basis = checks.value(target, "target"), "given"
-            missed = self.problem.compare.misses(scored.states, scored.values, target)
-        else:
-            basis = "best-found" if self.optimal_state is None else "proven"
-            goal = self.best_state if self.optimal_state is None else self.optimal_state
-            target = self.problem.value(goal).item()
-            missed = self.problem.compare.worse_than(scored.states, scored.values, goal, target)
-        rate = FailureRate.of(missed | ~scored.valid, target, basis)
+        goal = self.goal(target)
+        rate = FailureRate.of(scored.misses(self.problem, goal), goal.target, goal.basis)
         # A search that stopped on success chose its own sample, so no binomial interval holds.
         return replace(rate, low=np.nan, high=np.nan) if self.stopped in ("target", "optimum") else rate
 
@@ -232,6 +256,7 @@ class Result(Reportable):
         """Write the whole result, with its problem, to a file that `js.load` and `jaxspin report` open."""
         facts = {field.name: getattr(self, field.name) for field in fields(self)}
         facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
+        facts["proof"] = vars(self.problem).get("optimal_state")  # planted, or found at some cost
         storage.write(path, "result", facts | {"problem": storage.described(self.problem)})
 
     @classmethod
@@ -240,6 +265,8 @@ class Result(Reportable):
         facts = storage.decoded(facts, arrays)
         facts |= {name: facts[name] and record(**facts[name]) for name, record in _RECORDS.items()}
         facts["problem"] = storage.rebuilt(facts["problem"])
+        if facts.get("proof") is not None:
+            facts["problem"].optimal_state = facts["problem"].spins(facts["proof"], "the proof")
         return cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
 
     def to_pandas(self) -> Any:
