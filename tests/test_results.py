@@ -1,5 +1,6 @@
 """The aggregator, and what a result offers."""
 
+import csv
 import json
 import math
 from collections import Counter
@@ -144,3 +145,51 @@ def test_results_are_handed_on_under_the_users_labels():
     assert samples.first.sample == result.solution
     assert "<td" in result._repr_html_()
     assert "&lt;b&gt;" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("problem", "state", "expected"),
+    [
+        (js.Partition([4, 5, 6, 7, 8]), [1, 1, 1, -1, -1], {"+1": "sum 15: 4, 5, 6", "-1": "sum 15: 7, 8"}),
+        (js.Partition({"a": 0.1, "b": 0.2}), [1, 1], {"+1": "sum 0.3: a, b", "-1": "sum 0: nothing"}),
+        (
+            js.Partition([2**60 + 1, 2]),
+            [1, 1],
+            {"+1": f"sum {2**60 + 3}: {2**60 + 1}, 2", "-1": "sum 0: nothing"},
+        ),
+        (
+            js.MaxCut({("a", "b"): 1, ("b", "c"): 1}),
+            [1, -1, 1],
+            {"sides": "2 and 1 vertices", "+1": "a, c", "-1": "b"},
+        ),
+        (js.Qubo(np.eye(100)), [1, 0] * 50, {"": "10" * 36 + " ... (28 more)"}),
+    ],
+)
+def test_a_solution_is_shown_in_the_problems_terms(problem, state, expected):
+    assert problem.describe(np.array(state)) == expected
+
+
+def test_a_solution_is_written_as_csv_in_which_labels_stay_text(tmp_path):
+    result = js.anneal(js.Partition({"=1+1": 3, 'a,"b"': 1, "é": 2}), 8, 20, seed=1)
+    result.save_solution(tmp_path / "sets.csv")
+    with open(tmp_path / "sets.csv", newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["label"]: row["number"] for row in rows} == {"'=1+1": "3", 'a,"b"': "1", "é": "2"}
+    assert sum(int(row["number"]) * int(row["side"]) for row in rows) == 0
+
+
+@pytest.mark.parametrize(
+    ("schedule", "scale"), [(js.Schedule.constant(0), "log"), (js.Schedule.linear(9, 1), "linear")]
+)
+def test_a_trace_that_is_nearly_all_flat_gets_a_logarithmic_time_axis(schedule, scale):
+    ring = js.MaxCut({(k, (k + 1) % 50): 1 for k in range(50)})
+    result = js.anneal(
+        ring,
+        64,
+        30,
+        rule="glauber" if scale == "linear" else "hopfield",
+        schedule=schedule,
+        trace="update",
+        seed=1,
+    )
+    assert result.plot().axes[1].get_xscale() == scale

@@ -1,9 +1,11 @@
 """The one way in which files are written: a failure, such as a full disk, leaves what was there."""
 
+import csv
+import io
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -47,6 +49,21 @@ def replacing(path: Destination) -> Iterator[IO[bytes]]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_csv(path: Destination, columns: Mapping[str, Iterable[object]]) -> None:
+    """Write named columns as CSV. Text that a spreadsheet would run as a formula gets a leading `'`."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in columns, *zip(*columns.values(), strict=True):
+        writer.writerow(map(_harmless, row))
+    with replacing(path) as file:
+        file.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def _harmless(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def save_figure(figure: "Figure", path: Destination | IO[bytes] | None, dpi: int = 150) -> "Figure":

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .text import percent, percent_interval
+
 Basis = Literal["proven", "given", "best-found"]
 TAIL = 0.025  # on each side of a 95% interval
 CERTAINTY = 0.99  # of a time to solution
@@ -90,18 +92,11 @@ class FailureRate:
             return "unknown, since no replica finished"
         if self.basis == "best-found":
             caution = f"a lower bound: the best found, {self.target}, is not proven optimal"
-            return f"{'at least ' * (self.estimate < 1)}{_percent(self.estimate)} ({caution})"
+            return f"{'at least ' * (self.estimate < 1)}{percent(self.estimate)} ({caution})"
         against = "the proven optimum" if self.basis == "proven" else "the given target"
         if math.isnan(self.low):
             return f"{self.failures:,} of {self.replicas:,} replicas missed {against}, {self.target}"
-        interval = f"95% interval {_percent(self.low)} to {_percent(self.high)}"
-        return f"{_percent(self.estimate)} ({interval}) against {against}, {self.target}"
-
-
-def _percent(share: float) -> str:
-    """With enough digits that only 0 and 1 print as 0% and 100%."""
-    nearest = min(share, 1 - share)
-    return f"{share:.{max(1, -math.floor(math.log10(nearest)) - 1) if nearest else 0}%}"
+        return f"{percent_interval(self.estimate, self.low, self.high)} against {against}, {self.target}"
 
 
 def misses(values: np.ndarray, target: Any, maximize: bool, tolerance: float) -> np.ndarray:

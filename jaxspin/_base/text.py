@@ -1,6 +1,7 @@
 """How reports write things, for people and for JSON."""
 
 import math
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +20,27 @@ def aligned(lines: dict[str, str]) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as `1 spin` or `2,000 spins`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shortened(items: Sequence[object], separator: str = ", ", width: int = 72) -> str:
+    """The items in a row, or as many as fit in about `width` characters, and a count of the rest."""
+    shown: list[str] = []
+    for item in items:
+        if shown and sum(map(len, shown)) + len(separator) * len(shown) + len(str(item)) > width:
+            return f"{separator.join(shown)} ... ({len(items) - len(shown):,} more)"
+        shown.append(str(item))
+    return separator.join(shown)
+
+
+def percent(share: float) -> str:
+    """With enough digits that only 0 and 1 print as 0% and 100%."""
+    nearest = min(share, 1 - share)
+    return f"{share:.{max(1, -math.floor(math.log10(nearest)) - 1) if nearest else 0}%}"
+
+
+def percent_interval(estimate: float, low: float, high: float) -> str:
+    """Such as `12.5% (95% interval 10.1% to 15.2%)`."""
+    return f"{percent(estimate)} (95% interval {percent(low)} to {percent(high)})"
 
 
 def duration(seconds: float) -> str:

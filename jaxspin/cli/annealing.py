@@ -12,7 +12,7 @@ from typer import Argument, Option
 import jaxspin as js
 
 from ..runtime.signals import on_interrupt
-from .saved import AsJson, Plot, Seed, Target, Threads, show
+from .saved import AsJson, Plot, Seed, Solution, Target, Threads, show
 from .sharing import Distributed, shared
 
 commands = typer.Typer()
@@ -57,6 +57,7 @@ def _anneal(
     distributed: Distributed = False,
     as_json: AsJson = False,
     plot: Plot = None,
+    solution: Solution = None,
     out: Annotated[Path | None, Option(help="Save the whole run, for jaxspin report and js.load.")] = None,
 ) -> None:
     from . import parsing
@@ -65,6 +66,8 @@ def _anneal(
         parsing.check_figure_path(plot)
     if out:
         parsing.check_out_path(out, file, initial, plot)
+    if solution:
+        parsing.check_out_path(solution, file, initial, plot, out)
     goal = parsing.target(target)
     temperatures, problem = parsing.schedule(schedule), build()
     dynamics: dict[str, Any] = {
@@ -90,10 +93,13 @@ def _anneal(
     if result.stopped == "interrupt" or not (result.replicas or result.method):
         out = parsing.sparing(out)
         plot = parsing.sparing(plot)
+        solution = parsing.sparing(solution)
     with on_interrupt(lambda: None):  # the work is done, and keeping it takes a moment
         try:
             if out:
                 result.save(out)
+            if solution:
+                result.save_solution(solution)
         finally:  # a full disk must not cost the report too
             show(result, goal, as_json, plot)
     if result.stopped == "interrupt":

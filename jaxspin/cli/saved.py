@@ -16,6 +16,7 @@ Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all
 Target = Annotated[str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
 Plot = Annotated[Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")]
+Solution = Annotated[Path | None, Option(metavar="FILE", help="Write the best solution as CSV.")]
 
 
 def show(result: Any, target: Any, as_json: bool, plot: Path | None) -> None:
@@ -33,14 +34,19 @@ def report(
     target: Target = None,
     as_json: AsJson = False,
     plot: Plot = None,
+    solution: Solution = None,
 ) -> None:
     """Show and plot a saved run."""
     from . import parsing
 
     if plot:
         parsing.check_figure_path(plot)
+    if solution:
+        parsing.check_out_path(solution, file, plot)
     goal = parsing.target(target)
     result = js.load(file)
     if not isinstance(result, js.Result):
         raise ValueError(f"{file} holds a {type(result).__name__.lower()}, not a run")
     show(result, goal, as_json, plot)
+    if solution:
+        result.save_solution(solution)

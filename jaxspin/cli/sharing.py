@@ -11,7 +11,7 @@ from typer import Option
 Distributed = Annotated[
     bool, Option("--distributed", help="Share the work among the tasks of srun or mpirun. The first reports.")
 ]
-_OUTPUTS = ("out", "output", "save", "plot", "plot_settling", "animate")
+_OUTPUTS = ("out", "output", "save", "solution", "plot", "plot_settling", "animate")
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,7 @@
 """What every problem has."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.bitpack import evaluate
+from .._base.text import plain_label, shortened
 from ..model import convert
 from ..model.comparison import Comparison
 from ..model.convert import Labels
@@ -105,6 +106,24 @@ class Problem:
     def mended(self, spins: np.ndarray) -> np.ndarray:
         """Rows of ±1 after small changes that may make them valid, where the problem knows of such."""
         return spins
+
+    def describe(self, state: np.ndarray) -> dict[str, str]:
+        """One state in the problem's own terms, shortened if long: a text for each of its parts."""
+        up = state > 0
+        if self.labels is None:
+            signs = "01" if self.binary else "-+"
+            return {"": shortened([signs[side] for side in up.tolist()], "")}
+        names = ("1", "0") if self.binary else ("+1", "-1")
+        return {
+            name: shortened([self.labels[spin] for spin in np.flatnonzero(side)])
+            for name, side in zip(names, (up, ~up), strict=True)
+        }
+
+    def tabulate(self, state: np.ndarray) -> dict[str, Sequence[object]]:
+        """One state as the columns of a table, with a row for each spin. Positions count from 1."""
+        if self.labels is None:
+            return {"position": range(1, self.size + 1), "value": state.tolist()}
+        return {"label": list(map(plain_label, self.labels)), "value": state.tolist()}
 
     def baselines(self) -> dict[str, Any]:
         """The values that other well-known methods reach."""

@@ -1,5 +1,6 @@
 """Cuts of weighted graphs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -53,6 +54,14 @@ class _Cut(Problem):
     @cached_property
     def objective(self) -> Objective:
         return Objective(self._cut)
+
+    def describe(self, state: np.ndarray) -> dict[str, str]:
+        """The sizes of the two sides, and who is on each."""
+        up = int((state > 0).sum())
+        return {"sides": f"{up:,} and {self.size - up:,} vertices"} | super().describe(state)
+
+    def tabulate(self, state: np.ndarray) -> dict[str, Sequence[object]]:
+        return dict(zip(("vertex", "side"), super().tabulate(state).values(), strict=True))
 
 
 class MaxCut(_Cut):

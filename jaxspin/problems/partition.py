@@ -1,7 +1,7 @@
 """Number partitioning, with exact optima and the Karmarkar-Karp baseline."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base import checks
+from .._base.text import shortened
 from ..model import convert
 from ..model.network import Network
 from ..model.objective import Objective
@@ -75,6 +76,25 @@ class Partition(Problem):
         if self._difference.terms.exact:  # rounded as the values are
             return parity if self._unit == 1 else parity / float(1 / self._unit)
         return float(parity * self._unit)
+
+    def describe(self, state: np.ndarray) -> dict[str, str]:
+        """Each set with its sum."""
+        numbers = self._as_given
+        members = numbers if self.labels is None else self.labels
+        lines = {}
+        for name, side in ("+1", state > 0), ("-1", state <= 0):
+            chosen = np.flatnonzero(side).tolist()
+            total = sum(Decimal(str(numbers[index])) for index in chosen)  # of the numbers as they print
+            lines[name] = f"sum {total}: {shortened([members[index] for index in chosen]) or 'nothing'}"
+        return lines
+
+    def tabulate(self, state: np.ndarray) -> dict[str, Sequence[object]]:
+        *names, (_, sides) = super().tabulate(state).items()
+        return dict(names) | {"number": self._as_given, "side": sides}
+
+    @property
+    def _as_given(self) -> list[Any]:
+        return self.decimals or self.numbers.tolist()
 
     def baselines(self) -> dict[str, Any]:
         return {"Karmarkar-Karp": self.karmarkar_karp}

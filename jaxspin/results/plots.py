@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .._base.output import save_figure
+from .axes import time_scale
 
 if TYPE_CHECKING:
     from .result import Result, Trace
@@ -50,7 +51,10 @@ def _histogram(axes: Axes, result: Result, target: Any) -> None:
 
 
 def _trace(axes: Axes, trace: Trace) -> None:
-    shown = np.unique(np.linspace(0, len(trace.updates) - 1, _POINTS).astype(int))
+    count = len(trace.updates)
+    evenly = np.linspace(0, count - 1, _POINTS)
+    early = np.geomspace(1, count, _POINTS // 4) - 1  # for a logarithmic axis
+    shown = np.unique(np.concatenate([evenly, early]).astype(int))
     updates, energy = trace.updates[shown], trace.energy[:, shown]
     low, median, high = np.quantile(energy, [0.05, 0.5, 0.95], axis=0)
     axes.fill_between(updates, low, high, alpha=0.25, linewidth=0, label="90% of replicas")
@@ -62,6 +66,8 @@ def _trace(axes: Axes, trace: Trace) -> None:
             axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(energy[energy > 0].min())))
             axes.set_ylim(bottom=0)
     axes.set(xlabel="updates", ylabel="energy", title="Energy and temperature")
+    on_axis = median if axes.get_yscale() == "linear" else axes.yaxis.get_transform().transform(median)
+    axes.set_xscale(time_scale(updates, on_axis))
     right = axes.twinx()
     (line,) = right.plot(updates, trace.temperature[shown], color="C1", label="temperature")
     right.set(ylabel="temperature", yscale="log" if (trace.temperature > 0).all() else "linear")

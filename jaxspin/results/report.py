@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from .result import Result
 
 _QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
-_SHOWN_SPINS = 64
 
 
 def as_lines(result: "Result", target: Any) -> dict[str, str]:
@@ -34,12 +33,11 @@ def as_lines(result: "Result", target: Any) -> dict[str, str]:
         lines["Found by"] = f"{result.method} (ended by the {result.stopped})"
     for name, value in problem.baselines().items():
         lines[name] = f"{value}" + (" (better than annealing)" if value < result.best else "")
-    if 0 < problem.size <= _SHOWN_SPINS:
+    if problem.size:
         lines |= _solution(problem, result.best_state, "Solution")
     if _missed_the_optimum(result):
         lines["Proven optimum"] = f"{problem.value(result.optimal_state)}, which no replica reached"
-        if problem.size <= _SHOWN_SPINS:
-            lines |= _solution(problem, result.optimal_state, "Optimum")
+        lines |= _solution(problem, result.optimal_state, "Optimum")
     if isinstance(problem, Bisection) and problem.weighted:
         lines["Vertex weights"] = "; ".join(
             f"{weights[result.best_state > 0].sum():.12g} and {weights[result.best_state < 0].sum():.12g} "
@@ -97,17 +95,8 @@ def _missed_the_optimum(result: "Result") -> bool:
 
 
 def _solution(problem: Problem, state: Any, title: str) -> dict[str, str]:
-    """A character for each spin, or the labels on each side."""
-    ups = (state > 0).tolist()
-    if problem.labels is None:
-        return {title: "".join(("01" if problem.binary else "-+")[up] for up in ups)}
-    sides = {"1": True, "0": False} if problem.binary else {"+1": True, "-1": False}
-    return {
-        f"{title}, {name}": ", ".join(
-            str(label) for label, up in zip(problem.labels, ups, strict=True) if up == side
-        )
-        for name, side in sides.items()
-    }
+    """The lines for one state, with the title before the name of each part."""
+    return {f"{title}, {part}" if part else title: text for part, text in problem.describe(state).items()}
 
 
 def as_dict(result: "Result", target: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from .. import __version__
 from .._base import checks, extras, stats
 from .._base.bitpack import evaluate, pack
+from .._base.output import Destination, write_csv
 from .._base.stats import Basis, FailureRate, Interval
 from .._base.text import aligned
 from ..model.schedule import Schedule
@@ -258,6 +259,10 @@ class Result(Reportable):
         facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
         facts["proof"] = vars(self.problem).get("optimal_state")  # planted, or found at some cost
         storage.write(path, "result", facts | {"problem": storage.described(self.problem)})
+
+    def save_solution(self, path: Destination) -> None:
+        """Write the best solution as CSV: a row for each spin, under its label or its position from 1."""
+        write_csv(path, self.problem.tabulate(self.best_state))
 
     @classmethod
     def from_archive(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Result":
