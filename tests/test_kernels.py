@@ -11,11 +11,14 @@ import numba
 import numpy as np
 import pytest
 import truth
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxspin as js
 from jaxspin._base import bitpack, jit, kernel_cache
+from jaxspin._base.random import replica_keys
+from jaxspin._base.rules import SOFTNESS
+from jaxspin.engines import Dynamics
 from jaxspin.engines.numba import packed, sparse
 
 RUN = """
@@ -29,6 +32,30 @@ print(result.loop, result.values.tolist())
 def test_packing_round_trip(replicas, size, words):
     spins = np.random.default_rng(size).choice(np.array([-1, 1], np.int8), (replicas, size))
     np.testing.assert_array_equal(bitpack.unpack(bitpack.pack(spins, words), np.empty_like(spins)), spins)
+
+
+@given(st.integers(1, 40), st.sampled_from([1, 3, 40]), st.sampled_from(["metropolis", "glauber"]))
+@settings(max_examples=15)
+def test_packed_loop_keeps_the_first_state_of_lowest_energy(size, largest, rule):
+    """In fixed order, the states within a sweep follow from those before and after it."""
+    rng = np.random.default_rng([size, largest])
+    upper = np.triu(rng.integers(-largest, largest + 1, (size, size)), 1)
+    bias = rng.integers(1, largest + 1, size)
+    network = js.Network(upper + upper.T, bias).fixed
+    sites = rng.permutation(size)[: size - size // 5].astype(np.uint32)
+    keys = replica_keys(1, 0, 530)
+    loop = packed.Packed(Dynamics(network, sites, SOFTNESS[rule], keep_best=True))
+    batch = loop.begin(None, keys)
+    visited = [batch.spins()]
+    for sweep, temperature in enumerate([3, 1, 0.3, 9, 1]):
+        batch.advance(network.thresholds(np.array([temperature * largest])), sweep)
+        after = batch.spins()
+        visited += [
+            np.where(np.isin(range(size), sites[: k + 1]), after, visited[-1]) for k in range(len(sites))
+        ]
+    states = np.array(visited, float)
+    energies = -(states @ upper * states).sum(axis=2) - states @ bias
+    np.testing.assert_array_equal(batch.best_spins(), states[energies.argmin(axis=0), range(530)])
 
 
 def test_a_new_instance_compiles_nothing():

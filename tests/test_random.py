@@ -46,6 +46,12 @@ def test_philox_gives_the_known_answers_of_random123(rounds, word, expected):
     assert " ".join(f"{x[0]:08x}" for x in random.philox([word] * 2, [word] * 4, rounds)) == expected
 
 
+def test_sfc64_gives_the_bits_of_numpy():
+    generator = np.random.SFC64(1)
+    state = generator.state["state"]["state"].reshape(4, 1).copy()
+    assert [random.sfc64(state)[0] for _ in range(100)] == generator.random_raw(100).tolist()
+
+
 def test_uniform_is_never_zero_or_one():
     extremes = np.array([0, 1, 2**32 - 2, 2**32 - 1], np.uint32)
     assert ((random.uniform(extremes) > 0) & (random.uniform(extremes) < 1)).all()

@@ -46,6 +46,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 for _shared in (
     random.scramble,
     random.random_bits,
+    random.sfc64,
     random.uniform,
     random.below,
     rules.noise,

@@ -166,6 +166,17 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Typed:
 
 
 @intrinsic
+def element(_: Any, array: Any, index: Any) -> Typed:
+    """`array.flat[index]` of a contiguous array, without Numba's test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.load(builder.gep(data, [values[1]]))
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
     """The inverse of `load`."""
 

@@ -39,9 +39,14 @@ class Dynamics:
         return self.keep_best or self.trace_updates
 
     @property
+    def in_sweeps(self) -> bool:
+        """Whether the order is fixed, and nothing is changed or reported inside a sweep."""
+        return not (self.random_order or self.within_sweeps or self.trace_updates)
+
+    @property
     def whole_sweeps(self) -> bool:
         """Whether loops that take a sweep at a time can run this."""
-        return not (self.random_order or self.within_sweeps or self.watched)
+        return self.in_sweeps and not self.keep_best
 
 
 class Batch(ABC):

@@ -1,34 +1,85 @@
-"""Packed: one bit for each replica, a whole vector register of replicas at a time. For small whole weights.
+"""The loop for small whole weights, with one bit for each replica and a vector register of them at a time.
 
-At each site, carry-save adders count every lane's unsatisfied bonds into bit planes. The count selects
-the top 12 bits of the lane's flip probability, which are compared with 12 random bits of its own. The
-one lane in 4,096 that ties draws 32 more.
+At each site, full adders count every lane's unsatisfied bonds into *planes*: plane k holds binary digit k
+of all the counts. Each lane then picks one digit of its flip probability at random, the first with chance
+1/2, the second with 1/4 and so on, and flips if that digit is 1. The one lane in 4,096 that picks none of
+the first 12 digits draws 32 further bits.
+
+Counts are looked up in *bands* of four. Within a band, a digit of the probability is one of the 16 Boolean
+functions of the two lowest planes. All 16 are computed once for a site, so that a digit costs one load.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import int8, int64, uint8, uint32, uint64
 
+from ..._base import bitpack
 from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
-from ..._base.random import SECOND_DRAW, Array, random_bits, view
-from ..._base.simd import lane_numbers, lane_of, load, lowest_bit, prefetch, registers, splat, store, word_of
+from ..._base.random import SECOND_DRAW, Array, random_bits, sfc64, view
+from ..._base.simd import (
+    element,
+    gather,
+    lane_numbers,
+    lane_of,
+    load,
+    lowest_bit,
+    opaque,
+    prefetch,
+    registers,
+    splat,
+    store,
+    word_of,
+)
 from ..bonds import DIGITS, choose, flip_chances, full_adder, unit_bonds
 from ..contract import Dynamics
 from .shared import BitBatch, NumbaLoop
 
-WORDS = REGISTER_WORDS  # random bits go by word, so results do not depend on how many there are
+WORDS = REGISTER_WORDS  # each word has its own random numbers, so results do not depend on how many there are
 HALVES = 2 * WORDS
-PLANES = 12  # binary digits of the largest count of bonds
-CACHED_SITES = 2**15  # beyond these, neighbours are prefetched
-FORESIGHT = 48  # bonds ahead
+MOST_BONDS = 2**12 - 4  # at one site
+PLANES = 12  # enough for the largest count, and the 3 that may be added to it
+LOW_PLANES = 5  # these stay in registers while bonds are counted
+CACHED_SITES = 2**15  # in larger networks, neighbours are prefetched
+PREFETCH_DISTANCE = 48  # bonds
+_DIGIT_MASKS = -(np.arange(2**10)[:, None] >> np.arange(16) & 1).astype(np.int32)
 _ONES = ~uint64(0)
-_add, _choose = inline(full_adder), inline(choose)
+_full_adder = inline(full_adder)
+_choose = inline(choose)
+
+
+class _Bonds(NamedTuple):
+    """The network's unit bonds. A site's are filled to a multiple of four with satisfied ones."""
+
+    degrees: np.ndarray  # of each site, without the filling
+    planes: np.ndarray  # that each site's count needs
+    starts: np.ndarray
+    partners: np.ndarray  # where each bond's other end begins among the words
+    signs: np.ndarray  # WORDS for a negative bond, else 0
+
+
+class _Scratch(NamedTuple):
+    """Working memory. Each row is a vector, except in `digits`."""
+
+    planes: np.ndarray  # of the count
+    own: np.ndarray  # the site's spins, and their opposites
+    functions: np.ndarray  # of the two lowest planes, numbered by their truth tables
+    digits: np.ndarray  # [row of a band's lowest count, digit]: where its function begins in `functions`
+
+
+class _Best(NamedTuple):
+    """What `keep_best` needs. Without it the arrays are empty."""
+
+    changed: np.ndarray  # [group, site, word]: the spins that differ from the best state
+    excess: np.ndarray  # [group, plane, word]: half the energy above that of the best state
+    flips: np.ndarray  # [position, word] in this sweep
+    records: np.ndarray  # [position, word]: the lanes that this update took to a new lowest energy
 
 
 class Packed(NumbaLoop):
+    """Sweeps in fixed order over a network of small whole weights."""
+
     name = "packed"
     grain = 64 * WORDS
     by_sweeps = True
@@ -36,21 +87,28 @@ class Packed(NumbaLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        self.bonds = network.reaches, *unit_bonds(network).padded(4)  # a bond to the site itself is satisfied
-        self.stabilities = np.arange(-network.reach, network.reach + 1)
-        # The inverted binary digits of every possible count, as masks.
-        digits = np.arange(network.reach + 1)[:, None] >> np.arange(PLANES) & 1
-        self.complements = np.where(digits, uint64(0), _ONES)
+        starts, partners, signs = unit_bonds(network).padded(4)  # a bond to the site itself is satisfied
+        planes = np.frexp(network.reaches + 3)[1]
+        planes = np.maximum(planes, np.clip(planes.max(), 3, LOW_PLANES + 1))  # alike, for branch prediction
+        self.bonds = _Bonds(
+            network.reaches,
+            planes.astype(uint8),
+            starts.astype(int64),
+            partners * uint32(WORDS),
+            (signs & WORDS).astype(uint8),
+        )
+        # Tables have a row for each stability. A band may begin as many as three counts below zero.
+        self.stabilities = np.arange(-network.reach, network.reach + 7)
 
     @staticmethod
     def cost(dynamics: Dynamics, replicas: int) -> float:
         network = dynamics.network
-        if not dynamics.whole_sweeps or network.rank or network.reach >= 2**PLANES:
+        if not dynamics.in_sweeps or network.rank or network.reach > MOST_BONDS or network.size >= 2**28:
             return math.inf
         bonds = int(network.reaches.sum())
         if bonds > max(2**24, 4 * network.couplings.nnz):
             return math.inf
-        return math.ceil(replicas / 512) * (20 + (1.3 * bonds + 30 * network.reach) / network.size)
+        return math.ceil(replicas / 512) * (20 + (bonds + 30 * network.reach) / network.size)
 
     def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
         return _Batch(self, spins, keys)
@@ -60,164 +118,301 @@ class _Batch(BitBatch):
     def __init__(self, loop: Packed, spins: np.ndarray, keys: np.ndarray) -> None:
         super().__init__(spins, keys, WORDS)
         self.loop = loop
-        self.digits = np.empty((len(loop.stabilities), DIGITS), uint64)
-        self.scratch = aligned_zeros((4, WORDS), uint64)
+        self.scratch = _Scratch(
+            planes=aligned_zeros((PLANES, WORDS), uint64),
+            own=aligned_zeros((2, WORDS), uint64),
+            functions=aligned_zeros((16, WORDS), uint64),
+            digits=np.empty((len(loop.stabilities), 16), uint8),
+        )
+        kept = loop.dynamics.keep_best
+        groups = len(self.packed) if kept else 0
+        energy_planes = int(2 * loop.bonds.degrees.sum()).bit_length() + 1
+        self.best = _Best(
+            changed=aligned_zeros((groups, *self.packed.shape[1:]), uint64),
+            excess=aligned_zeros((groups, energy_planes, WORDS), uint64),
+            flips=aligned_zeros((loop.step if kept else 0, WORDS), uint64),
+            records=aligned_zeros((loop.step if kept else 0, WORDS), uint64),
+        )
 
     def advance(self, thresholds: np.ndarray, first: int) -> None:
-        loop, dynamics = self.loop, self.loop.dynamics
+        loop = self.loop
+        sites = loop.dynamics.sites
         for start in range(0, len(thresholds) or 1, 256):  # bounds the table
-            chances = flip_chances(loop.stabilities, thresholds[start : start + 256, None], dynamics.softness)
-            state = self.packed, self.keys, self.digits, self.scratch
-            _sweep(state, loop.bonds, loop.complements, dynamics.sites, chances, first + start)
+            chances = flip_chances(
+                loop.stabilities, thresholds[start : start + 256, None], loop.dynamics.softness
+            )
+            _sweep(self.packed, self.keys, loop.bonds, self.scratch, self.best, sites, chances, first + start)
+
+    def best_spins(self) -> np.ndarray:
+        spins = np.empty((self.replicas, self.loop.dynamics.network.size), int8)
+        return bitpack.unpack(self.packed ^ self.best.changed, spins)
 
 
 @inline
-def _unsatisfied(
-    words: np.ndarray, own: Array, partners: np.ndarray, signs: np.ndarray, bond: uint64
-) -> Array:
-    return own ^ load(words, int64(partners[bond]) * WORDS, WORDS) ^ view(splat(signs[bond], HALVES), uint64)
+def _add(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
+    """`full_adder` in five instructions, of which two follow `c`. AVX-512 needs only one for each result."""
+    if REGISTER_WORDS == 8:
+        return _full_adder(a, b, c)
+    differ = a ^ b
+    return differ ^ c, (a & b) | (differ & c)
 
 
 @inline
-def _rotate(x: Array, places: int) -> Array:
-    return (x << places) | (x >> (64 - places))
-
-
-@inline
-def _next_bits(state: Array) -> Array:
-    """Blackman and Vigna's xoshiro256++, one generator for each word."""
-    a, b, c, d = state[0], state[1], state[2], state[3]
-    state[0], state[1], state[2], state[3] = a ^ b ^ d, a ^ b ^ c, a ^ c ^ (b << 17), _rotate(b ^ d, 45)
-    return _rotate(a + d, 23) + a
-
-
-@inline
-def _seed(state: Array, keys: np.ndarray, lane: int, sweep: int, scratch: np.ndarray) -> None:
-    """Seed the generators for one sweep, each from the counter of the first replica in its word."""
-    for word in range(WORDS):
-        low, high = splat(keys[0, lane + 64 * word], 8), splat(keys[1, lane + 64 * word], 8)
-        seed = view(random_bits(low, high, splat(uint32(sweep), 8), lane_numbers(8) + SECOND_DRAW), uint64)
-        for k in range(4):
-            scratch[k, word] = lane_of(seed, k)
-    for k in range(4):
-        state[k] = load(scratch, k * WORDS, WORDS)
-
-
-def _selector(planes: int) -> Callable[..., None]:
-    """The code for sites of fewer than 2**planes bonds. A constant keeps the planes in registers."""
-
-    @inline
-    def select(chance: Array, words: np.ndarray, bonds: Any, site: int, table: Any) -> None:
-        """Fill `chance` with the leading binary digits of each lane's flip probability."""
-        degrees, starts, partners, signs = bonds
-        digits, complements, surely, never = table
-        own = load(words, int64(site) * WORDS, WORDS)
-        count = registers(splat(uint64(0), WORDS), planes)
-        for four in range(starts[site] >> uint64(2), starts[site + 1] >> uint64(2)):
-            bond = four << uint64(2)
-            if len(words) > CACHED_SITES and int64(bond) + FORESIGHT + 4 <= len(partners):
-                for k in range(FORESIGHT, FORESIGHT + 4):
-                    prefetch(words, int64(partners[bond + uint64(k)]) * WORDS)
-            a = _unsatisfied(words, own, partners, signs, bond)
-            b = _unsatisfied(words, own, partners, signs, bond + uint64(1))
-            c = _unsatisfied(words, own, partners, signs, bond + uint64(2))
-            d = _unsatisfied(words, own, partners, signs, bond + uint64(3))
-            ones, first_two = _add(count[0], a, b)
-            count[0], second_two = _add(ones, c, d)
-            count[1], carry = _add(count[1], first_two, second_two)
-            for plane in range(2, planes):
-                count[plane], carry = count[plane] ^ carry, count[plane] & carry
-
-        # Step down through the counts whose digits differ. Row `top - 2 * count` of the table is theirs.
-        top = degrees[site] + (len(digits) >> 1)
-        most = max(0, min(degrees[site], (top - surely + 1) >> 1))
-        for digit in range(DIGITS):
-            chance[digit] = splat(digits[uint64(top - 2 * most), digit], WORDS)
-        for bound in range(most - 1, max(0, (top - never) >> 1) - 1, -1):
-            above = splat(uint64(0), WORDS)
-            for plane in range(planes):
-                above = _add(above, count[plane], splat(complements[uint64(bound), plane], WORDS))[1]
-            for digit in range(DIGITS):
-                chance[digit] = _choose(
-                    above, chance[digit], splat(digits[uint64(top - 2 * bound), digit], WORDS)
-                )
-
-    return select
-
-
-_select_few, _select_some, _select_many = _selector(3), _selector(6), _selector(PLANES)
+def _everywhere(number: int, digit: int) -> Array:
+    """One binary digit of a number below 2**10, in every lane."""
+    return view(splat(element(_DIGIT_MASKS, 16 * number + digit), HALVES), uint64)
 
 
 @inline
 def _leading(chance: float) -> int:
+    """The first binary digits of a probability, as a whole number."""
     return min(int(chance * 2**DIGITS), 2**DIGITS - 1)
 
 
 @inline
 def _tabulate(chances: np.ndarray, digits: np.ndarray) -> tuple[int, int]:
-    """Spell each chance's leading digits as masks. Return the last row of all ones and the first of zeros."""
-    surely, never = 0, len(chances) - 1
+    """Fill `digits`. Return the last row whose leading digits are all 1, and the first where all are 0."""
+    surely = -1
+    never = len(chances)
     for row in range(len(chances)):
         leading = _leading(chances[row])
         surely = row if leading == 2**DIGITS - 1 else surely
         never = min(never, row) if leading == 0 else never
-        for digit in range(DIGITS):
-            digits[row, digit] = -(leading >> digit & 1)
+        own = (splat(uint32(leading), 16) >> lane_numbers(16) & 1).astype(uint8) * WORDS
+        higher_counts = load(digits, 16 * max(row - 2, 0), 16)
+        store(digits, 16 * row, (higher_counts + higher_counts + own) & (15 * WORDS))
     return surely, never
 
 
 @inline
-def _wins_tie(
-    words: np.ndarray, bonds: Any, site: int, word: int, lane: int, chances: np.ndarray, draw: int
-) -> bool:
-    """Whether one lane's further random bits fall below the further digits of its chance."""
-    degrees, starts, partners, signs = bonds
-    row = degrees[site] + (len(chances) >> 1)
-    for bond in range(starts[site], starts[site + 1]):
-        row -= 2 * ((int64(words[site, word] ^ words[partners[bond], word]) ^ signs[bond]) >> lane & 1)
-    return (draw + 0.5) * 2.0**-32 < chances[row] * 2**DIGITS - _leading(chances[row])
+def _seed(generator: Array, keys: np.ndarray, first_replica: int, sweep: int) -> None:
+    """Seed each word's generator for one sweep, from the key of the first replica in the word."""
+    halves = lane_numbers(HALVES)
+    replicas = (halves >> 1) * 64 + first_replica
+    low = gather(keys[0], replicas)
+    high = gather(keys[1], replicas)
+    for k in range(4):
+        positions = (halves & 1) + 2 * k + SECOND_DRAW
+        generator[k] = view(random_bits(low, high, splat(uint32(sweep), HALVES), positions), uint64)
+
+
+@inline
+def _unsatisfied(words: np.ndarray, bonds: _Bonds, own: np.ndarray, bond: int) -> Array:
+    """The lanes in which a bond is unsatisfied."""
+    return load(words, element(bonds.partners, bond), WORDS) ^ load(own, element(bonds.signs, bond), WORDS)
+
+
+@inline
+def _count(words: np.ndarray, bonds: _Bonds, scratch: _Scratch, site: int, planes: int, shift: int) -> None:
+    """Fill the planes with `shift`, which is below 4, plus each lane's unsatisfied bonds."""
+    zero = splat(uint64(0), WORDS)
+    own = load(words, site * WORDS, WORDS)
+    store(scratch.own, 0, own)
+    store(scratch.own, WORDS, own ^ _ONES)
+    count = registers(zero, LOW_PLANES)
+    count[0] = _everywhere(shift, 0)
+    count[1] = _everywhere(shift, 1)
+    bond = element(bonds.starts, site)
+    end = element(bonds.starts, site + 1)
+    if len(words) > CACHED_SITES:
+        for later in range(bond + PREFETCH_DISTANCE, min(end + PREFETCH_DISTANCE, len(bonds.partners))):
+            prefetch(words, element(bonds.partners, later))
+    used = zero  # clears what the last site left in the high planes
+    while True:
+        overflow = zero
+        stop = min(end, bond + 2**LOW_PLANES)  # so that the low planes overflow at most once
+        while bond < stop:
+            a = _unsatisfied(words, bonds, scratch.own, bond)
+            b = _unsatisfied(words, bonds, scratch.own, bond + 1)
+            c = _unsatisfied(words, bonds, scratch.own, bond + 2)
+            d = _unsatisfied(words, bonds, scratch.own, bond + 3)
+            ones, first_two = _add(a, b, count[0])
+            count[0], second_two = _add(c, d, ones)
+            count[1], carry = _add(first_two, second_two, count[1])
+            for plane in range(2, LOW_PLANES):
+                count[plane] ^= carry
+                carry &= count[plane] ^ _ONES
+            overflow |= carry
+            bond = opaque(bond + 4)
+        plane = LOW_PLANES
+        while plane < planes:
+            high = load(scratch.planes, plane * WORDS, WORDS) & used
+            store(scratch.planes, plane * WORDS, high ^ overflow)
+            overflow &= high
+            plane = opaque(plane + 1)
+        if bond == end:
+            break
+        used = zero ^ _ONES
+    for plane in range(LOW_PLANES):
+        store(scratch.planes, plane * WORDS, count[plane])
+
+
+@inline
+def _above(count: np.ndarray, planes: int, band: int) -> Array:
+    """The lanes whose count lies in a higher band: those where adding the band's complement overflows."""
+    above = splat(uint64(0), WORDS)
+    for plane in range(2, PLANES):
+        if plane > 2 and plane == planes:
+            break
+        digit = load(count, plane * WORDS, WORDS)
+        above = (above & digit) | ((above | digit) & _everywhere(~band & 1023, plane - 2))
+    return above
+
+
+@inline
+def _fill_functions(scratch: _Scratch) -> None:
+    """Function k marks the lanes whose count modulo 4 is the position of a set bit of k."""
+    ones = load(scratch.planes, 0, WORDS)
+    twos = load(scratch.planes, WORDS, WORDS)
+    of_ones = (splat(uint64(0), WORDS), ones ^ _ONES, ones, splat(_ONES, WORDS))
+    for k in range(1, 15):
+        store(scratch.functions, k * WORDS, _choose(twos, of_ones[k >> 2], of_ones[k & 3]))
+    store(scratch.functions, 15 * WORDS, splat(_ONES, WORDS))
+
+
+@inline
+def _picked_digits(picks: Array, scratch: _Scratch, row: int) -> Array:
+    """The digit that each lane picked, if its count lies in the band that begins at this row."""
+    digits = splat(uint64(0), WORDS)
+    for digit in range(DIGITS):
+        digits |= picks[digit] & load(scratch.functions, element(scratch.digits, 16 * row + digit), WORDS)
+    return digits
+
+
+@inline
+def _settle(
+    flips: Array,
+    unsettled: Array,
+    scratch: _Scratch,
+    planes: int,
+    chances: np.ndarray,
+    top: int,
+    counter: tuple[np.ndarray, int, int, int],
+) -> Array:
+    """Decide the lanes that picked no leading digit, by comparing fresh bits with the further digits."""
+    keys, first_replica, sweep, position = counter
+    lanes = scratch.own  # no longer needed
+    store(lanes, 0, unsettled)
+    store(lanes, WORDS, flips & (unsettled ^ _ONES))
+    words = word_of(unsettled != 0)
+    while words:
+        word = lowest_bit(words)
+        lane = lowest_bit(element(lanes, word))
+        count = 0
+        plane = 0
+        while plane < planes:
+            count |= (int64(element(scratch.planes, plane * WORDS + word)) >> lane & 1) << plane
+            plane = opaque(plane + 1)
+        chance = element(chances, top - 2 * count)
+        replica = first_replica + 64 * word + lane
+        low = load(keys[0], replica, 1)
+        high = load(keys[1], replica, 1)
+        draw = lane_of(random_bits(low, high, splat(uint32(sweep), 1), splat(uint32(position), 1)), 0)
+        flipped = (draw + 0.5) * 2.0**-32 < chance * 2**DIGITS - _leading(chance)
+        lanes[1, word] |= uint64(flipped) << uint64(lane)
+        lanes[0, word] ^= uint64(1) << uint64(lane)
+        words ^= uint64(lanes[0, word] == 0) << uint64(word)
+    return load(lanes, WORDS, WORDS)
+
+
+@inline
+def _follow_energy(
+    best: _Best, group: int, position: int, flips: Array, count: np.ndarray, planes: int, degree: int
+) -> None:
+    """Add the stability, degree - 2 * count, to the excess of the lanes that flip. Below 0 is a record.
+
+    The excess of a lane with a record returns to 0 at the next update. A difference x - y is ~(~x + y).
+    """
+    zero = splat(uint64(0), WORDS)
+    excess = best.excess[group]
+    kept = load(best.records, (position - 1) * WORDS, WORDS) ^ _ONES if position else zero ^ _ONES
+    doubled = zero
+    borrow = zero
+    carry = zero
+    total = zero
+    plane = 0
+    while plane < len(excess):
+        inverted, borrow = _add(splat(uint64((degree >> plane & 1) - 1), WORDS), doubled, borrow)
+        total, carry = _add(load(excess, plane * WORDS, WORDS) & kept, (inverted ^ _ONES) & flips, carry)
+        store(excess, plane * WORDS, total)
+        doubled = load(count, plane * WORDS, WORDS) if plane < planes else zero
+        plane = opaque(plane + 1)
+    store(best.flips, position * WORDS, flips)
+    store(best.records, position * WORDS, total)
+
+
+@inline
+def _note_best(best: _Best, group: int, sites: np.ndarray) -> None:
+    """After a sweep, find the spins that have flipped since each lane's last record."""
+    last = load(best.records, (len(sites) - 1) * WORDS, WORDS)
+    for plane in range(best.excess.shape[1]):
+        store(
+            best.excess[group], plane * WORDS, load(best.excess[group], plane * WORDS, WORDS) & (last ^ _ONES)
+        )
+    improved = splat(uint64(0), WORDS)
+    for position in range(len(sites)):
+        improved |= load(best.records, position * WORDS, WORDS)
+    before_record = splat(uint64(0), WORDS)
+    for position in range(len(sites) - 1, -1, -1):
+        place = element(sites, position) * WORDS
+        before_record |= load(best.records, position * WORDS, WORDS)
+        earlier = load(best.changed[group], place, WORDS) & (improved ^ _ONES)
+        since = load(best.flips, position * WORDS, WORDS) & (before_record ^ _ONES)
+        store(best.changed[group], place, earlier ^ since)
 
 
 @kernel
 def _sweep(
-    state: tuple,
-    bonds: tuple,
-    complements: np.ndarray,
+    bits: np.ndarray,
+    keys: np.ndarray,
+    bonds: _Bonds,
+    scratch: _Scratch,
+    best: _Best,
     sites: np.ndarray,
     chances: np.ndarray,
     first: int,
 ) -> None:
-    bits, keys, digits, scratch = state
+    """Make one sweep for each row of `chances`, which holds the flip probability at each stability."""
+    reach = (chances.shape[1] - 7) // 2
     for step in range(len(chances)):
-        surely, never = _tabulate(chances[step], digits)
-        table = digits, complements, surely, never
+        surely, never = _tabulate(chances[step], scratch.digits)
         for group in range(len(bits)):
-            words, generator = bits[group], registers(splat(uint64(0), WORDS), 4)
-            _seed(generator, keys, group * WORDS * 64, first + step, scratch)
+            words = bits[group]
+            generator = registers(splat(uint64(0), WORDS), 4)
+            _seed(generator, keys, group * WORDS * 64, first + step)
             for position in range(len(sites)):
-                site = sites[position]
-                chance = registers(splat(uint64(0), WORDS), DIGITS)
-                if len(complements) <= 2**3:
-                    _select_few(chance, words, bonds, site, table)
-                elif bonds[0][site] < 2**6:
-                    _select_some(chance, words, bonds, site, table)
-                else:
-                    _select_many(chance, words, bonds, site, table)
-                flips, decided = splat(uint64(0), WORDS), splat(uint64(0), WORDS)
-                for digit in range(DIGITS):
-                    differs = _next_bits(generator) ^ chance[digit]
-                    flips, decided = _choose(differs, chance[digit], flips), decided | differs
-                store(words, int64(site) * WORDS, load(words, int64(site) * WORDS, WORDS) ^ flips)
+                unsettled = splat(_ONES, WORDS)
+                picks = registers(unsettled, DIGITS)
+                for digit in range(DIGITS - 1, -1, -1):
+                    picks[digit] = unsettled & sfc64(generator)
+                    unsettled ^= picks[digit]
 
-                tied_words = word_of(decided != _ONES)
-                store(scratch, 0, decided ^ _ONES)
-                while tied_words:
-                    word = lowest_bit(tied_words)
-                    lane = lowest_bit(scratch[0, word])
-                    replica = (group * WORDS + word) * 64 + lane
-                    low, high = splat(keys[0, replica], 1), splat(keys[1, replica], 1)
-                    draw = random_bits(low, high, splat(uint32(first + step), 1), splat(uint32(position), 1))
-                    if _wins_tie(words, bonds, site, word, lane, chances[step], lane_of(draw, 0)):
-                        words[site, word] ^= uint64(1) << uint64(lane)
-                    scratch[0, word] &= scratch[0, word] - uint64(1)
-                    tied_words ^= uint64(scratch[0, word] == 0) << uint64(word)
+                site = int64(element(sites, position))
+                degree = element(bonds.degrees, site)
+                planes = int64(element(bonds.planes, site))
+                # A count has the row `degree + reach - 2 * count`. Those from `least` to below `most` need
+                # their digits looked up. All are shifted, so that `most` begins a band.
+                most = max(0, min(degree + 1, (degree + reach - surely + 1) >> 1))
+                least = max(0, (degree + reach - never + 2) >> 1)
+                shift = -most & 3
+                top = degree + reach + 2 * shift
+                _count(words, bonds, scratch, site, planes, shift)
+                _fill_functions(scratch)
+
+                flips = splat(_ONES, WORDS)
+                band = ((most + shift) >> 2) - 1
+                lowest = (least + shift) >> 2
+                while band >= lowest:
+                    digits = _picked_digits(picks, scratch, top - 8 * band)
+                    flips = _choose(_above(scratch.planes, planes, band), flips, digits)
+                    band = opaque(band - 1)
+                if band >= 0:
+                    flips &= _above(scratch.planes, planes, band)
+                if word_of(unsettled != 0):
+                    counter = (keys, group * WORDS * 64, first + step, position)
+                    flips = _settle(flips, unsettled, scratch, planes, chances[step], top, counter)
+                store(words, site * WORDS, load(words, site * WORDS, WORDS) ^ flips)
+                if len(best.flips):
+                    _follow_energy(best, group, position, flips, scratch.planes, planes, top - reach)
+            if len(best.flips):
+                _note_best(best, group, sites)
