@@ -84,15 +84,49 @@ def speed(size: int = 1000, total: int = 10_000, sample: int = 500) -> None:
         row(count, *cells)
 
 
+def in_blocks(patterns: np.ndarray, cues: np.ndarray, block: int = 128) -> np.ndarray:
+    """The same updates from the overlaps, with a matrix product for the fields of each block of neurons."""
+    factors = patterns.T.astype(np.float32)
+    states = cues.T.astype(np.float32)
+    overlaps = factors.T @ states
+    before = None
+    while before is None or (before != states).any():
+        before = states.copy()
+        for first in range(0, len(states), block):
+            some = factors[first : first + block]
+            values = states[first : first + block]
+            weights = some @ some.T
+            fields = some @ overlaps - len(patterns) * values
+            steps = np.zeros_like(values)
+            for neuron, value in enumerate(values):
+                field = fields[neuron] + weights[neuron, :neuron] @ steps[:neuron]
+                steps[neuron] = np.where(field * value < 0, -2 * value, 0)
+            values += steps
+            overlaps += some.T @ steps
+    return states.T
+
+
+def large(size: int = 10_000, count: int = 500) -> None:
+    heading(f"CPU seconds for {count} cues and patterns on {size:,} neurons", "Noise", "jaxspin", "NumPy")
+    patterns = random_patterns(count, size, 1)
+    stored_and_recalled(patterns, patterns[:1])  # loads the compiled loop
+    for noise in 0.1, 0.4:
+        cues = js.Memory(patterns).noisy(noise, seed=1)
+        states, ours, _ = timed(stored_and_recalled, patterns, cues)
+        theirs, seconds, _ = timed(in_blocks, patterns, cues)
+        assert (theirs == states).all()
+        row(noise, ours, f"{seconds:.3g} ({seconds / ours:.1f}x)")
+
+
 def images() -> None:
-    heading("Ten 256 x 256 images, in a fresh process", "Peak MB", "Target")
+    heading("Ten 256 x 256 images, in a fresh process", "Peak MB")
     _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", IMAGES]).pid, 0)
     if status:
         sys.exit("the images were not recalled")
-    row(round(usage.ru_maxrss / 1000), "1 GB")
+    row(round(usage.ru_maxrss / 1000))
 
 
 if __name__ == "__main__":
-    sections = {"images": images, "capacity": capacity, "speed": speed}
+    sections = {"images": images, "capacity": capacity, "speed": speed, "large": large}
     for name in arguments(__doc__, sections).only:
         sections[name]()

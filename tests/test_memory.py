@@ -1,5 +1,8 @@
 """Storage and recall, against the textbook formulas written out in loops."""
 
+import json
+from typing import get_args
+
 import numpy as np
 import pytest
 import truth
@@ -10,8 +13,9 @@ from scipy import special, stats
 
 import jaxspin as js
 from jaxspin._base import archive
+from jaxspin.annealing import execution
 from jaxspin.memory.memory import RULES
-from jaxspin.memory.weights import Weights
+from jaxspin.memory.weights import Way, Weights
 
 
 def random_patterns(count, size, seed=0):
@@ -33,11 +37,19 @@ def descend(sums, cue, off=-1, held=()):
     return state
 
 
-@pytest.fixture(params=["low rank", "full"])
+def prefer(way, patch):
+    """Make memories that have factors run this way, wherever it can."""
+
+    def fastest(weights, cues, settings):
+        plain_descent = settings.rule == "hopfield" and settings.order == "sequential" and settings.sweeps
+        return "full" if weights.factors is None else way if plain_descent or way == "full" else "low rank"
+
+    patch.setattr(Weights, "_fastest_way", fastest)
+
+
+@pytest.fixture(params=["low rank", "full", "products"])
 def either_form(request, monkeypatch):
-    monkeypatch.setattr(
-        Weights, "_low_rank_is_faster", lambda self, *_: self.factors is not None and request.param != "full"
-    )
+    prefer(request.param, monkeypatch)
 
 
 def test_hebb_and_projection_weights():
@@ -269,11 +281,11 @@ def test_many_repeats_do_not_make_storkey_diverge():
     assert (repeated.weights == js.Memory(patterns, "storkey").weights).all()
 
 
-@given(st.integers(1, 14), st.integers(1, 8), st.integers(0, 999), st.booleans())
-def test_projection_keeps_any_patterns(count, size, seed, low_rank):
+@given(st.integers(1, 14), st.integers(1, 8), st.integers(0, 999), st.sampled_from(get_args(Way)))
+def test_projection_keeps_any_patterns(count, size, seed, way):
     patterns = random_patterns(count, size, seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Weights, "_low_rank_is_faster", lambda *_: low_rank)
+        prefer(way, patch)
         assert (js.Memory(patterns, "projection").recall(patterns).states == patterns).all()
 
 
@@ -326,3 +338,67 @@ def test_bad_patterns(patterns, options, message):
 def test_bad_cues(cues, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         js.Memory([[1, -1, 1]]).recall(cues, **options)
+
+
+@pytest.mark.parametrize("units", ["spin", "binary"])
+def test_matrix_products_give_the_states_of_single_updates(monkeypatch, units):
+    """Over several blocks of neurons and batches of cues, overloaded so that many flips follow each other."""
+    memory = js.Memory(random_patterns(60, 300), units=units)
+    cues = random_patterns(300, 300, 1)
+    known = np.random.default_rng(2).random((300, 300)) < 0.1
+    ends = {}
+    for way in "products", "full":
+        prefer(way, monkeypatch)
+        settings = {}, {"sweeps": 2}, {"known": known, "clamp": True}
+        ends[way] = [memory.recall(cues, seed=1, **given).spins for given in settings]
+    np.testing.assert_array_equal(ends["products"], ends["full"])
+
+
+@pytest.mark.parametrize("rule", ["hebb", "storkey", "exponential"])
+@pytest.mark.parametrize("settings", [{}, {"order": "random"}, {"temperature": 1, "sweeps": 10**8}])
+def test_a_stopped_recall_counts_no_unfinished_cue(rule, settings):
+    memory = js.Memory(random_patterns(3, 20), rule)
+    result = memory.recall(memory.noisy(0.1), time_limit=0.2 if "sweeps" in settings else 0, **settings)
+    assert (len(result), result.stopped) == (0, "time limit")
+    assert "Stopped early" in result.report(expected=[0, 1, 2])
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["best"] is None
+    assert result.to_pandas().empty
+
+
+def test_a_recall_that_is_stopped_while_warm_keeps_the_cues_that_got_through(monkeypatch):
+    memory = js.Memory(random_patterns(3, 60))
+    cues = memory.noisy(0.1, 2000, seed=1)
+    whole = memory.recall(cues, temperature=1, seed=1, threads=1)
+    anneal_batch = execution.anneal_batch
+
+    def stop_after_a_warm_batch(plan, buffers, call, first):
+        anneal_batch(plan, buffers, call, first)
+        if plan.cooling.rule == "glauber":
+            call.control.reason = "time limit"
+
+    monkeypatch.setattr(execution, "anneal_batch", stop_after_a_warm_batch)
+    part = memory.recall(cues, temperature=1, seed=1, threads=1)
+    assert 0 < len(part) < len(cues) and part.stopped == "time limit"
+    np.testing.assert_array_equal(part.spins, whole.spins[: len(part)])
+
+
+@pytest.mark.parametrize(("count", "advised"), [(3, None), (20, "projection"), (100, "exponential")])
+def test_the_advised_rule_holds_the_patterns(count, advised):
+    patterns = random_patterns(count, 64)
+    cues = js.Memory(patterns).noisy(0.05, seed=1)
+    result = js.Memory(patterns).recall(cues)
+    assert result.better_rule == advised
+    assert (f"the {advised} rule" in result.report()) == bool(advised)
+    assert "given target" not in result.report()
+    assert js.Memory(patterns, advised or "hebb").recall(cues).failure_rate().estimate < 0.5
+
+
+def test_names_reach_the_report_the_table_the_figure_and_the_file(tmp_path):
+    patterns = random_patterns(3, 40)
+    js.Memory(patterns[:2], names=["a$b$.png", "b.png"]).store(patterns[2:]).save(tmp_path / "memory.npz")
+    result = js.load(tmp_path / "memory.npz").recall(patterns, names=["x", "y", "z"])
+    assert result.to_pandas().pattern_name.tolist() == ["a$b$.png", "b.png", "pattern 3"]
+    assert "y, stored: b.png" in result.report()
+    assert {"x", "a$b$.png"} <= {axes.get_title() for axes in result.plot().axes}
+    with pytest.raises(ValueError, match="1 names for 3 patterns"):
+        js.Memory(patterns, names=["a"])

@@ -1,7 +1,6 @@
 """Dense associative memory. Its energy is not quadratic, so it has a loop of its own, in JAX."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +11,13 @@ from .._base.rules import SOFTNESS, noise
 from ..annealing.settings import Settings
 from ..model.schedule import Schedule, Timeline
 from ..runtime import devices
-from ..runtime.devices import Devices, Static
+from ..runtime.devices import Devices, Static, joined
+from ..runtime.lifecycle import Call
 from ..runtime.process_group import ProcessGroup
 from ..runtime.stopping import Control
 
-_CACHED_OVERLAPS, _WIDE_OVERLAPS = 2**17, 2**21  # cues times patterns, on a CPU and on an accelerator
+_CACHED_OVERLAPS = 2**17  # cues times patterns in a batch, on a CPU
+_WIDE_OVERLAPS = 2**21  # the same on an accelerator
 _ROUNDING = 1e-13  # of the size of the energy's terms: a smaller change is none
 
 
@@ -33,60 +34,71 @@ class Dense:
             overlaps = jnp.asarray(spins.astype(float) @ self.patterns.T)
             return np.array(_energy(overlaps, spins.shape[1], self.degree)[0])
 
-    def run(
-        self, spins: np.ndarray, held: np.ndarray, settings: Settings, distributed: bool = False, **_: Any
-    ) -> np.ndarray:
-        """Where each row ends. `held` is a mask of clamped neurons: one row, or one for each cue."""
+    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, call: Call) -> np.ndarray:
+        """See `StoredEnergy.run`."""
         if settings.backend == "numba":
             raise ValueError("a polynomial or exponential memory runs on the jax backend only")
-        group, columns = ProcessGroup.of(distributed), self.patterns.T.astype(float)
-        group.check_alike(lambda: [self.patterns, self.degree, spins, held, *settings.described()])
-        # Batches have a power of two of rows, so that few shapes are compiled.
-        found, (size, count) = devices.visible(), columns.shape
-        lanes = min((_WIDE_OVERLAPS if found.accelerated else _CACHED_OVERLAPS) // count or 1, len(spins))
-        lanes = int(min(lanes, found.room(128 * count + 32 * size, columns)))
-        on, rounds = found.rounds(len(spins), 1 << (min(group.gathered(lanes)) - 1).bit_length(), group)
-
+        call.group.check_alike(lambda: [self.patterns, self.degree, spins, held, *settings.described()])
+        columns = self.patterns.T.astype(float)
         sites = np.flatnonzero(~held.all(axis=0)).astype(np.uint32)
-        free, keys = ~np.broadcast_to(held, spins.shape), replica_keys(settings.seed, 0, len(spins))
-        ends, done = np.empty_like(spins), np.zeros(len(spins), bool)
-        with jax.enable_x64(True):
-            tables, control = on.copy((columns, sites)), Control(1)
+        free = ~np.broadcast_to(held, spins.shape)
+        keys = replica_keys(settings.seed, 0, len(spins))
+        width = _batch_width(columns, len(spins), call.group)
 
-        def work(numbers: np.ndarray) -> None:
-            rows, real = numbers % len(spins), numbers < len(spins)
+        def work(on: Devices, rows: np.ndarray) -> list[np.ndarray] | None:
             with jax.enable_x64(True):
                 batch = on.deal((free[rows], keys[:, rows].swapaxes(0, 1), spins[rows]))
-                ends[numbers[real]] = np.asarray(self._follow(on, tables, settings, control, *batch))[real]
-            done[numbers[real]] = True
+                share = rows.size * call.group.size / len(spins)
+                ends = self._follow(on, on.copy((columns, sites)), settings, call.control, share, *batch)
+            return None if ends is None else [joined(ends, 0)]
 
-        group.in_touch(control, lambda: control.share(work, list(rounds)))
-        group.pool(done, ends)
-        return ends
+        ends = np.empty_like(spins)
+        done = devices.run_lanes(call, work, width, [ends])
+        return ends[np.logical_and.accumulate(done)]
 
     def _follow(
         self,
         on: Devices,
-        tables: tuple,
+        tables: tuple[jax.Array, jax.Array],
         settings: Settings,
         control: Control,
-        free: Any,
-        keys: Any,
-        spins: Any,
-    ) -> Any:
-        sweep, cold, random = len(tables[1]), settings.rule == "hopfield", settings.order == "random"
+        share: float,
+        free: jax.Array,
+        keys: jax.Array,
+        spins: jax.Array,
+    ) -> jax.Array | None:
+        """Take one batch through the schedule. None if the control stops it."""
+        sweep = len(tables[1])
+        cold = settings.rule == "hopfield"
+        random = settings.order == "random"
         schedule = Schedule.constant(0) if cold or settings.schedule is None else settings.schedule
-        course = Timeline(schedule, settings.length(sweep), max(sweep, 1))
+        timeline = Timeline(schedule, settings.length(sweep), max(sweep, 1))
         rule = Static(self.degree), Static(random), SOFTNESS[settings.rule]
-        for number, start in enumerate(range(0, course.updates, course.sweep)):
+        starts = range(0, timeline.updates, timeline.sweep)
+        for number, start in enumerate(starts):
+            if control.stopped():
+                return None
             updates = np.arange(start, start + sweep)
-            temperatures = np.where(updates < course.updates, course.at(updates), np.nan)  # NaN flips nothing
+            temperatures = np.where(
+                updates < timeline.updates, timeline.at(updates), np.nan
+            )  # no flip at NaN
             spins, quiet = on.run(
                 _sweep, (*tables, *rule, temperatures, np.uint32(number)), free, keys, spins
             )
-            if (np.asarray(quiet).all() and cold and not random) or control.stopped():
+            settled = np.asarray(quiet).all() and cold and not random
+            control.progress += share * (len(starts) - number if settled else 1) / len(starts)
+            if settled:
                 break
         return spins
+
+
+def _batch_width(columns: np.ndarray, cues: int, group: ProcessGroup) -> int:
+    """Cues on a device at a time: a power of two, so that few shapes are compiled."""
+    found = devices.visible()
+    size, count = columns.shape
+    lanes = min((_WIDE_OVERLAPS if found.accelerated else _CACHED_OVERLAPS) // count or 1, cues)
+    lanes = int(min(lanes, found.room(128 * count + 32 * size, columns)))
+    return 1 << (min(group.gathered(lanes)) - 1).bit_length()
 
 
 def _energy(overlaps: jax.Array, size: int, degree: int | None) -> tuple[jax.Array, jax.Array]:
@@ -103,15 +115,17 @@ def _sweep(
     sites: jax.Array,
     degree: Static,
     random: Static,
-    softness: Any,
+    softness: jax.Array,
     temperatures: jax.Array,
-    number: Any,
+    number: jax.Array,
     free: jax.Array,
     keys: jax.Array,
     spins: jax.Array,
 ) -> tuple[jax.Array, jax.Array]:
     """The spins after one sweep, and whether none has changed."""
-    cues, size, (low, high) = jnp.arange(len(spins)), len(columns), keys
+    cues = jnp.arange(len(spins))
+    size = len(columns)
+    low, high = keys
 
     def update(position: jax.Array, state: tuple) -> tuple:
         spins, overlaps, energy = state

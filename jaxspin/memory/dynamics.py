@@ -10,6 +10,8 @@ from ..annealing.settings import Settings
 from ..model.network import Network
 from ..model.schedule import Schedule
 from ..problems import Problem
+from ..runtime.lifecycle import Call
+from ..runtime.stopping import Control
 
 WARM_SWEEPS = 100  # before the descent, if a temperature is given without a length
 _RANDOM_SWEEPS = 8  # between tests for stability
@@ -22,8 +24,11 @@ class StoredEnergy(Protocol):
     def energy(self, spins: np.ndarray) -> np.ndarray:
         """E of each row."""
 
-    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any) -> np.ndarray:
-        """Where each row ends. `held` is a mask of clamped neurons: one row, or one for each cue."""
+    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, call: Call) -> np.ndarray:
+        """Where each row ends; if the call stops, only the rows before the first unfinished one.
+
+        `held` is a mask of clamped neurons: one row, or one for each cue.
+        """
 
 
 def checked(temperature: float | None = None, **given: Any) -> Settings:
@@ -42,32 +47,50 @@ def checked(temperature: float | None = None, **given: Any) -> Settings:
     return settings
 
 
-QUENCH = checked(sweeps=_ENOUGH_SWEEPS, seed=0, backend="numba")
+UNTIL_STABLE = checked(sweeps=_ENOUGH_SWEEPS, seed=0, backend="numba")
 
 
 def settle(
-    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any
+    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, settings: Settings, call: Call
 ) -> np.ndarray:
     """Run for the length that is set. Without one, run warm if asked, and then descend until stable."""
     if settings.sweeps is not None or settings.updates is not None:
-        return model.run(spins, held, settings, **control)
+        return model.run(spins, held, settings, call)
     if settings.rule != "hopfield":
-        spins = model.run(spins, held, replace(settings, sweeps=WARM_SWEEPS), **control)
+        spins = model.run(spins, held, replace(settings, sweeps=WARM_SWEEPS), call)
+        if not len(spins):
+            return spins
+        held = held[: len(spins)]
+        if call.group.stopped(call.control):  # the descent is brief, and without it no cue would count
+            call = replace(call, control=Control(call.control.threads))
     cold = replace(settings, rule="hopfield", schedule=None, sweeps=_ENOUGH_SWEEPS)
-    if settings.order != "random":
-        return model.run(spins, held, cold, **control)
-    spins, moving, seeds = spins.copy(), np.arange(len(spins)), np.random.default_rng([settings.seed, 1])
-    while len(moving):
-        some = held if len(held) == 1 else held[moving]
-        leg = replace(cold, sweeps=_RANDOM_SWEEPS, seed=int(seeds.integers(2**63)))
-        spins[moving] = model.run(spins[moving], some, leg, **control)
-        moving = moving[~stable(model, spins[moving], some, settings, **control)]
-    return spins
+    if settings.order == "random":
+        return _descend_in_random_order(model, spins, held, cold, call)
+    return model.run(spins, held, cold, call)
 
 
 def stable(
-    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any
+    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, settings: Settings, call: Call
 ) -> np.ndarray:
-    """Whether each row is a state in which no free neuron's flip lowers the energy."""
-    sweep = replace(QUENCH, sweeps=1, backend=settings.backend)
-    return (model.run(spins, held, sweep, **control) == spins).all(axis=1)
+    """Whether each row is a state in which no free neuron's flip lowers the energy. Nothing stops this."""
+    if not len(spins):
+        return np.zeros(0, bool)
+    sweep = replace(UNTIL_STABLE, sweeps=1, backend=settings.backend)
+    call = replace(call, control=Control(call.control.threads))
+    return (model.run(spins, held[: len(spins)], sweep, call) == spins).all(axis=1)
+
+
+def _descend_in_random_order(
+    model: StoredEnergy, spins: np.ndarray, held: np.ndarray, cold: Settings, call: Call
+) -> np.ndarray:
+    """A quiet sweep in random order proves nothing, so the states are tested after every few."""
+    spins = spins.copy()
+    moving = np.arange(len(spins))
+    seeds = np.random.default_rng([cold.seed, 1])
+    while len(moving) and not call.group.stopped(call.control):
+        some = held if len(held) == 1 else held[moving]
+        leg = replace(cold, sweeps=_RANDOM_SWEEPS, seed=int(seeds.integers(2**63)))
+        ends = model.run(spins[moving], some, leg, call)
+        spins[moving[: len(ends)]] = ends
+        moving = np.delete(moving, np.flatnonzero(stable(model, ends, some, cold, call)))
+    return spins[: moving[0]] if len(moving) else spins

@@ -2,16 +2,18 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from .._base import checks
 
 ORDERS = ("row", "column")
+Patterns = ArrayLike | Image.Image | Iterable[ArrayLike | Image.Image]  # as users give them
 _SMUDGE = 64  # of 255: how far from black or white a pixel may be, as after lossy compression
 
 

@@ -7,7 +7,9 @@ from scipy import special
 
 from .._base import stats
 from .._base.random import random_spins, replica_keys
-from .dynamics import QUENCH
+from ..runtime.lifecycle import Call
+from ..runtime.stopping import Control
+from .dynamics import UNTIL_STABLE
 from .weights import Weights, check_dense
 
 DREAMS_A_PATTERN = 50  # by default this many dreams weigh as much as one pattern
@@ -65,13 +67,18 @@ def unlearning(
     a_round = int(np.clip(count * weight / _ROUNDS, 1, _MOST_AT_ONCE))
     last = 2 * int(count * weight) if dreams is None else dreams
     patience = _PATIENCE * max(1, count * weight / _ROUNDS)
-    best, least_risk, done = (weights, 0), _risk(weights, patterns), 0
+    best = weights, 0
+    least_risk = _risk(weights, patterns)
+    done = 0
+    call = Call(seed, Control(None))
     while done < last and (dreams is not None or done - best[1] < patience):
         starts = random_spins(replica_keys(seed, done, min(a_round, last - done)), size)
-        found = weights.run(starts, np.zeros((1, size), bool), QUENCH)
-        weights, done = replace(weights, matrix=weights.dense - hebb(found).dense), done + len(found)
+        found = weights.run(starts, np.zeros((1, size), bool), UNTIL_STABLE, call)
+        weights = replace(weights, matrix=weights.dense - hebb(found).dense)
+        done += len(found)
         if (risk := _risk(weights, patterns)) < least_risk:
-            best, least_risk = (weights, done), risk
+            best = weights, done
+            least_risk = risk
     return best if dreams is None else (weights, done)
 
 

@@ -1,17 +1,20 @@
 """`Memory`: stored patterns, and the calls that users make."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base import archive, checks
 from .._base.output import Destination
-from .._base.seeds import chosen_seed
-from ..runtime.process_group import ProcessGroup, collective
+from .._base.seeds import Seed, chosen_seed
+from ..model.schedule import ScheduleLike
+from ..runtime.lifecycle import lifecycle
 from . import dynamics, learning
-from .form import Form, as_array
+from .form import Form, Patterns, as_array
 from .result import Recall
 from .weights import Weights
 
@@ -34,29 +37,40 @@ class Memory:
         epsilon: what unlearning subtracts for each dream; by default 0.02 over the number of patterns.
         dreams: how many states to unlearn; by default as many as make the patterns safest.
         seed: of the dreams.
+        names: one for each pattern, for reports, tables and figures.
 
-    >>> memory = Memory([[1, 1, 1, 0, 0, 0], [1, 0, 1, 0, 1, 0]])
-    >>> memory.recall([[0, 1, 1, 0, 0, 0]]).states
-    array([[1, 1, 1, 0, 0, 0]])
+    Example:
+        >>> memory = Memory([[1, 1, 1, 0, 0, 0], [1, 0, 1, 0, 1, 0]])
+        >>> memory.recall([[0, 1, 1, 0, 0, 0]]).states
+        array([[1, 1, 1, 0, 0, 0]])
+
+    References:
+        Hopfield, PNAS 79 (1982); Hopfield, Feinstein and Palmer, Nature 304 (1983), for unlearning;
+        Personnaz, Guyon and Dreyfus, J. Physique Lett. 46 (1985), for the projection; Storkey, ICANN (1997);
+        Krotov and Hopfield, NeurIPS (2016), and Demircigil et al., J. Stat. Phys. 168 (2017), for the
+        dense memories.
     """
 
     dreams: int  # that were unlearned
+    names: tuple[str, ...] | None  # of the patterns; empty for one that has none
     _model: dynamics.StoredEnergy
     _spins: np.ndarray  # the patterns, as rows of ±1
     _form: Form
 
     def __init__(
         self,
-        patterns: Any,
+        patterns: Patterns,
         rule: str = "hebb",
         *,
         units: str = "spin",
         degree: int | None = None,
         epsilon: float | None = None,
         dreams: int | None = None,
-        seed: int = 0,
+        seed: Seed = 0,
+        names: Iterable[str] | None = None,
     ) -> None:
-        self._configure(patterns, rule, units, degree, epsilon, dreams, seed)
+        self._configure(patterns, rule, units, degree, epsilon, dreams, chosen_seed(seed))
+        self.names = _checked_names(names, len(self), "patterns")
         self._model, self.dreams = self._learn(self._spins, None)
 
     @property
@@ -76,50 +90,74 @@ class Memory:
             raise ValueError(f"the energy of the {self.rule} rule is not quadratic, so it has no weights")
         return self._model.dense / self._model.divisor
 
-    def energy(self, states: Any) -> np.ndarray:
+    def energy(self, states: Patterns) -> np.ndarray:
         """E of each state. Temperatures are in its units."""
         return self._model.energy(self._form.read(as_array(states, "states"), "states")[0])
 
-    def store(self, patterns: Any) -> "Memory":
-        """Add patterns. The memory becomes what it would be had all of them come at once."""
+    def store(self, patterns: Patterns, names: Iterable[str] | None = None) -> "Memory":
+        """Add patterns. The memory becomes what it would be had all of them come at once.
+
+        Args:
+            patterns: written like those that are stored.
+            names: one for each new pattern.
+
+        Returns:
+            This memory.
+        """
         added, form = self._form.read(as_array(patterns, "patterns"), "patterns")
+        new_names = _checked_names(names, len(added), "patterns")
         spins = np.concatenate([self._spins, added])
         self._model, self.dreams = self._learn(spins, self._model)
-        self._spins, self._form = spins, replace(form, shape=self._form.shape)
+        if self.names or new_names:
+            self.names = (self.names or ("",) * len(self)) + (new_names or ("",) * len(added))
+        self._spins = spins
+        self._form = replace(form, shape=self._form.shape)
         return self
 
-    def noisy(self, noise: float, copies: int = 1, seed: int | None = None) -> np.ndarray:
-        """Cues with this share of their bits flipped. Cue i is a copy of pattern i modulo their number."""
+    def noisy(self, noise: float, copies: int = 1, seed: Seed = None) -> np.ndarray:
+        """Cues made from the patterns.
+
+        Args:
+            noise: the share of each cue's bits that are flipped.
+            copies: how many cues to make of each pattern.
+            seed: as for `anneal`.
+
+        Returns:
+            The cues, written like the patterns. Cue i is a copy of pattern i modulo their number.
+        """
         if checks.real(noise, "noise", 0) > 1:
             raise ValueError(f"noise is a share of the bits, so at most 1, not {noise}")
         count = len(self) * checks.whole(copies, "copies", 1)
         checks.fits_in_memory(12 * count * self.size, f"a set of {count:,} cues", "use fewer copies")
-        rng = np.random.default_rng(None if seed is None else [checks.whole(seed, "seed", 0), 2])
+        rng = np.random.default_rng([chosen_seed(seed), 2])
         signs = np.ones((count, self.size), np.int8)
         signs[:, : round(noise * self.size)] = -1
         return self._form.write(np.tile(self._spins, (copies, 1)) * rng.permuted(signs, axis=1))
 
-    @collective
     def recall(
         self,
-        cues: Any,
+        cues: Patterns,
         *,
-        known: Any = None,
+        known: ArrayLike | None = None,
         clamp: bool = False,
         rule: str = "auto",
         temperature: float | None = None,
-        schedule: Any = None,
+        schedule: ScheduleLike | None = None,
         sweeps: int | None = None,
         updates: int | None = None,
         order: str = "sequential",
         min_overlap: float = 1,
-        seed: int | None = None,
+        names: Iterable[str] | None = None,
+        seed: Seed = None,
         backend: str = "auto",
+        time_limit: float | None = None,
         threads: int | None = None,
         progress: bool = False,
         distributed: bool = False,
     ) -> Recall:
         """Start the network from every cue at once, and see where each ends.
+
+        The keywords that are not listed here are those of `anneal`.
 
         Args:
             cues: one or many, written like the patterns. NaN marks a value as unknown.
@@ -130,55 +168,71 @@ class Memory:
             sweeps: the length of the run, or give `updates`. Without either, it goes on until every state
                 is stable; a temperature then holds for 100 sweeps, before that descent.
             min_overlap: the overlap with a pattern from which a state counts as that pattern.
+            names: one for each cue, for reports, tables and figures.
+            time_limit: stop after this many seconds, as Ctrl-C does, and keep the first cues that finished.
 
-        The other keywords are those of `anneal`.
+        Returns:
+            A `Recall`: the final states, and for each whether it is a stored pattern.
         """
-        length = {"schedule": schedule, "sweeps": sweeps, "updates": updates}
-        seed = ProcessGroup.of(distributed).gathered(chosen_seed(seed))[0]
-        control = {"threads": threads, "progress": progress, "distributed": distributed}
-        settings = dynamics.checked(temperature, rule=rule, order=order, seed=seed, backend=backend, **length)
-        if not 0 < checks.real(min_overlap, "min_overlap") <= 1:
-            raise ValueError(f"min_overlap must be above 0 and at most 1, not {min_overlap}")
-        if not isinstance(clamp, bool | np.bool_):
-            raise TypeError("clamp must be True or False: give the neurons to hold as the mask `known`")
-        array = as_array(cues, "cues")
-        known = self._form.known(array, known)
-        if clamp and known is None:
-            raise ValueError("clamp holds the known part of a cue: mark the rest with NaN, or give `known`")
-        spins, form = self._form.read(array, "cues", known)
-        starts = spins
-        if known is not None and self.units == "spin":  # a 0/1 unit can be silent, but a spin must guess
-            guesses = np.random.default_rng([settings.seed, 3]).choice(
-                np.array([-1, 1], np.int8), spins.shape
+        with lifecycle(seed, time_limit, threads, progress, distributed) as call:
+            settings = dynamics.checked(
+                temperature,
+                rule=rule,
+                order=order,
+                schedule=schedule,
+                sweeps=sweeps,
+                updates=updates,
+                seed=call.seed,
+                backend=backend,
             )
-            starts = np.where(known, spins, guesses)
-        held = known if known is not None and clamp else np.zeros((1, self.size), bool)
+            if not 0 < checks.real(min_overlap, "min_overlap") <= 1:
+                raise ValueError(f"min_overlap must be above 0 and at most 1, not {min_overlap}")
+            if not isinstance(clamp, bool | np.bool_):
+                raise TypeError("clamp must be True or False: give the neurons to hold as the mask `known`")
+            array = as_array(cues, "cues")
+            mask = self._form.known(array, known)
+            if clamp and mask is None:
+                raise ValueError(
+                    "clamp holds the known part of a cue: mark the rest with NaN, or give `known`"
+                )
+            spins, form = self._form.read(array, "cues", mask)
+            cue_names = _checked_names(names, len(spins), "cues")
+            held = mask if mask is not None and clamp else np.zeros((1, self.size), bool)
+            ends = dynamics.settle(self._model, self._filled(spins, mask, call.seed), held, settings, call)
+        stopped = call.control.reason if len(ends) < len(spins) else None
+        if stopped:
+            call.warn_if_interrupted(f"{len(ends):,} of {len(spins):,} cues finished")
         return Recall(
-            spins=dynamics.settle(self._model, starts, held, settings, **control),
-            cues=spins if known is None else spins * known,
+            spins=ends,
+            cues=(spins if mask is None else spins * mask)[: len(ends)],
             patterns=self._spins,
             form=form,
             storage=self.rule,
             settings=settings,
             min_overlap=float(min_overlap),
             test_stability=partial(
-                dynamics.stable, self._model, held=held, settings=settings, threads=threads
+                dynamics.stable, self._model, held=held, settings=settings, call=call.alone()
             ),
+            pattern_names=self.names,
+            cue_names=cue_names and cue_names[: len(ends)],
+            stopped=stopped,
         )
 
     def save(self, path: Destination) -> None:
         """Write a file that `load` reads."""
-        form, model = self._form, self._model
+        form = self._form
+        model = self._model
         facts: dict[str, Any] = {
             "shape": form.shape,
             "off": form.off,
             "dtype": form.dtype.name,
             "dreams": self.dreams,
         }
-        facts |= {"rule": self.rule, "units": self.units, "options": self._options}
+        facts |= {"rule": self.rule, "units": self.units, "options": self._options, "names": self.names}
         arrays = {"patterns": self._spins}
         if isinstance(model, Weights) and model.matrix is not None:
-            facts["divisor"], arrays["matrix"] = model.divisor, model.matrix
+            facts["divisor"] = model.divisor
+            arrays["matrix"] = model.matrix
         archive.write(path, "memory", facts, arrays)
 
     @classmethod
@@ -186,6 +240,7 @@ class Memory:
         """The memory that `save` wrote. Weights that were learned step by step are not learned again."""
         memory = cls.__new__(cls)
         memory._configure(arrays["patterns"], facts["rule"], facts["units"], **facts["options"])
+        memory.names = _checked_names(facts.get("names"), len(memory), "patterns")
         form = memory._form = Form(tuple(facts["shape"]), facts["off"], np.dtype(facts["dtype"]))
         if form.size != memory._spins.shape[1] or form.off not in (-1, 0, None):
             raise ValueError("the patterns do not match their description")
@@ -205,13 +260,26 @@ class Memory:
     def __repr__(self) -> str:
         return f"<Memory: {len(self):,} patterns of {self.size:,} neurons, {self.rule} rule>"
 
+    def _filled(self, spins: np.ndarray, known: np.ndarray | None, seed: int) -> np.ndarray:
+        """The cues with a start for their unknown values: a 0/1 unit can be silent, but a spin must guess."""
+        if known is None or self.units == "binary":
+            return spins
+        guesses = np.random.default_rng([seed, 3]).choice(np.array([-1, 1], np.int8), spins.shape)
+        return np.where(known, spins, guesses)
+
     def _configure(
-        self, patterns: Any, rule: str, units: str, degree: Any, epsilon: Any, dreams: Any, seed: int
+        self,
+        patterns: Patterns,
+        rule: str,
+        units: str,
+        degree: int | None,
+        epsilon: float | None,
+        dreams: int | None,
+        seed: int,
     ) -> None:
-        self.rule, self.units = (
-            checks.choice(rule, "storage rule", RULES),
-            checks.choice(units, "units", UNITS),
-        )
+        """Check and keep the patterns and the options."""
+        self.rule = checks.choice(rule, "storage rule", RULES)
+        self.units = checks.choice(units, "units", UNITS)
         owners = (
             ("degree", degree, "polynomial"),
             ("epsilon", epsilon, "unlearning"),
@@ -226,7 +294,7 @@ class Memory:
             degree = checks.whole(DEFAULT_DEGREE if degree is None else degree, "degree", 2)
             if degree > DEGREE_LIMIT:
                 raise ValueError(f"degree can be at most {DEGREE_LIMIT}: take the exponential rule")
-        self._options = {
+        self._options: dict[str, Any] = {
             "degree": degree,
             "epsilon": None if epsilon is None else checks.real(epsilon, "epsilon", 1e-7),
             "dreams": None if dreams is None else checks.whole(dreams, "dreams", 0),
@@ -236,7 +304,9 @@ class Memory:
         self._spins, self._form = Form.of(array).read(array, "patterns")
 
     def _learn(self, spins: np.ndarray, earlier: Any) -> tuple[dynamics.StoredEnergy, int]:
-        options, dreams = self._options, 0
+        """The energy that stores these patterns, and the dreams that it took."""
+        options = self._options
+        dreams = 0
         if self.rule in ("polynomial", "exponential"):
             from .dense import Dense  # slow to import
 
@@ -250,3 +320,12 @@ class Memory:
         else:
             weights = learning.hebb(spins) if self.rule == "hebb" else learning.projection(spins)
         return replace(weights, binary=self.units == "binary"), dreams
+
+
+def _checked_names(names: Iterable[str] | None, count: int, what: str) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    given = (names,) if isinstance(names, str) else tuple(map(str, names))
+    if len(given) != count:
+        raise ValueError(f"there are {len(given):,} names for {count:,} {what}")
+    return given

@@ -1,41 +1,63 @@
 """What a recall returns."""
 
-import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from .. import __version__
 from .._base import checks, stats
+from .._base.output import Destination
 from .._base.stats import FailureRate, Interval
 from .._base.text import aligned
 from ..annealing.settings import Settings
-from .form import Form, flattened
+from ..results.face import Reportable
+from . import advice, report
+from .form import Form
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 OUTCOMES = ("stored", "inverted", "spurious")
 _CHUNK = 2**19  # values that are turned into floats at a time
-_LISTED_CUES = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Recall:
-    """Where each cue ended. An overlap is x·s / n over ±1: 1 for the same state, and -1 for its inverse.
+class Recall(Reportable):
+    """What `Memory.recall` returns: where each cue ended.
 
-    Printing a result gives its report.
+    An overlap is x·s / n over ±1: 1 for the same state, and -1 for its inverse.
+
+    Attributes:
+        spins: the final states, as rows of ±1.
+        cues: the cues in the same form, with 0 for an unknown value.
+        patterns: the stored patterns in the same form.
+        storage: the storage rule.
+        min_overlap: the overlap from which a state counts as a pattern.
+        stopped: "time limit" or "interrupt" if only the first cues finished, and otherwise None.
+
+    Example:
+        >>> import jaxspin as js
+        >>> recall = js.Memory([[1, 1, 1, -1, -1]], names=["step"]).recall([1, 1, -1, -1, -1])
+        >>> recall.to_pandas()[["outcome", "pattern_name"]].values.tolist()
+        [['stored', 'step']]
     """
 
-    spins: np.ndarray  # the final states, as rows of ±1
-    cues: np.ndarray  # likewise, with 0 for unknown
-    patterns: np.ndarray  # likewise
+    spins: np.ndarray
+    cues: np.ndarray
+    patterns: np.ndarray
     form: Form
-    storage: str  # the storage rule
+    storage: str
     settings: Settings
     min_overlap: float
     test_stability: Callable[[np.ndarray], np.ndarray]
+    pattern_names: tuple[str, ...] | None = None
+    cue_names: tuple[str, ...] | None = None
+    stopped: str | None = None
 
     @cached_property
     def states(self) -> np.ndarray:
@@ -53,14 +75,16 @@ class Recall:
     def overlaps(self) -> np.ndarray:
         """The overlap of each final state (row) with each stored pattern (column)."""
         size = self.form.size
-        patterns, step = self.patterns.T.astype(np.float32 if size <= 2**24 else float), _CHUNK // size + 1
-        sums = [self.spins[first : first + step] @ patterns for first in range(0, len(self), step)]
+        patterns = self.patterns.T.astype(np.float32 if size <= 2**24 else float)
+        step = _CHUNK // size + 1
+        sums = [self.spins[first : first + step] @ patterns for first in range(0, len(self) or 1, step)]
         return np.concatenate(sums, dtype=float) / size
 
     @cached_property
     def pattern(self) -> np.ndarray:
         """The index of the pattern that each state, or its inverse, is nearest to."""
-        above, below = self.overlaps.max(axis=1), self.overlaps.min(axis=1)
+        above = self.overlaps.max(axis=1)
+        below = self.overlaps.min(axis=1)
         upright = above >= np.minimum(-below, self.min_overlap)
         return np.where(upright, self.overlaps.argmax(axis=1), self.overlaps.argmin(axis=1))
 
@@ -90,14 +114,17 @@ class Recall:
         """The share of each outcome."""
         return {name: stats.proportion(int((self.outcome == name).sum()), len(self)) for name in OUTCOMES}
 
-    def failure_rate(self, expected: Any = None) -> FailureRate:
+    def failure_rate(self, expected: ArrayLike | None = None) -> FailureRate:
         """The share of cues that ended in no stored pattern, or not in the `expected` one.
 
         `expected` is a pattern's index: one for all cues, or one for each.
         """
         overlap = self.overlap
         if expected is not None:
-            indices, count = checks.number_array(expected, "expected"), len(self.patterns)
+            indices = checks.number_array(expected, "expected")
+            count = len(self.patterns)
+            if self.stopped and indices.ndim == 1:
+                indices = indices[: len(self)]
             if indices.shape not in [(), (len(self),)] or not np.isin(indices, range(count)).all():
                 raise ValueError(
                     f"expected must be an index below {count}, or one for each of {len(self)} cues"
@@ -105,54 +132,55 @@ class Recall:
             overlap = self.overlaps[np.arange(len(self)), indices]
         return FailureRate.of(overlap < self.min_overlap, self.min_overlap, "given")
 
-    def report(self, expected: Any = None) -> str:
-        """A few lines for people. Cues and patterns are counted from 1."""
-        settings = self.settings
-        length = "until stable" if settings.updates is None else f"{settings.updates:,} updates"
-        length = length if settings.sweeps is None else f"{settings.sweeps:,} sweeps"
-        lines = {"Memory": f"{len(self.patterns):,} x {self.form.size:,} neurons, {self.storage} rule"}
-        for cue in range(min(len(self), _LISTED_CUES)):
-            nearest = "nearest to " * (self.outcome[cue] == "spurious") + f"pattern {self.pattern[cue] + 1}"
-            moving = "" if self.stable[cue] else ", not stable"
-            overlap = math.trunc(round(self.overlap[cue] * 1e4, 6)) / 1e4  # only 1 prints as 1
-            lines[f"Cue {cue + 1}"] = f"{self.outcome[cue]}: {nearest}, overlap {overlap:g}{moving}"
-        if len(self) > _LISTED_CUES:
-            lines["..."] = f"{len(self):,} cues in all"
-        for name, (share, low, high) in self.rates.items():
-            lines[name.capitalize()] = f"{share:.2%} (95% interval {low:.2%} to {high:.2%})"
-        lines["Failure rate"] = str(self.failure_rate(expected))
-        lines["Run"] = f"{length}, {settings.rule} rule, {settings.order} order, seed {self.seed}"
-        return aligned(lines)
+    @cached_property
+    def better_rule(self) -> str | None:
+        """If most cues are stuck in spurious states, a storage rule that would hold these patterns."""
+        if 2 * ((self.outcome == "spurious") & self.stable).sum() <= len(self):
+            return None
+        starts = np.where(self.cues == 0, self.spins, self.cues)
+        return advice.better_rule(self.patterns, starts, self.storage, self.min_overlap)
 
-    def to_dict(self, expected: Any = None, order: str = "row") -> dict[str, Any]:
+    def name_of_pattern(self, index: int) -> str:
+        """The name that it was stored under, or else its number from 1."""
+        return (self.pattern_names and self.pattern_names[index]) or f"pattern {index + 1}"
+
+    def name_of_cue(self, index: int) -> str:
+        """The name that it was given, or else its number from 1."""
+        return f"cue {index + 1}" if self.cue_names is None else self.cue_names[index]
+
+    def report(self, expected: ArrayLike | None = None) -> str:
+        """A few lines for people. Cues and patterns count from 1, and `expected` is as in `failure_rate`."""
+        return aligned(self._report_lines(expected))
+
+    def to_dict(self, expected: ArrayLike | None = None, order: str = "row") -> dict[str, Any]:
         """The same in types that JSON holds. Patterns count from 0, and pictures are listed in `order`."""
-        states, best = flattened(self.states, order).tolist(), self.overlap.argmax()
-        settings = ("rule", "order", "sweeps", "updates", "backend")
-        return {
-            "best": float(self.overlap[best]),
-            "solution": states[best],
-            "replicas": len(self),
-            "seed": self.seed,
-            "failure_rate": asdict(self.failure_rate(expected)),
-            "rates": {name: rate._asdict() for name, rate in self.rates.items()},
-            "states": states,
-            **{name: getattr(self, name).tolist() for name in ("outcome", "pattern", "overlap", "stable")},
-            "memory": {"rule": self.storage, "patterns": len(self.patterns), "shape": list(self.form.shape)},
-            "settings": {name: getattr(self.settings, name) for name in settings},
-            "version": __version__,
-        }
+        return report.as_dict(self, expected, order)
 
-    def plot(self, path: Any = None) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each cue: its name, outcome, nearest pattern, overlap with that, and stability."""
+        import pandas as pd  # slow to import
+
+        columns = {
+            "name": list(map(self.name_of_cue, range(len(self)))),
+            "outcome": self.outcome,
+            "pattern": self.pattern,
+            "pattern_name": list(map(self.name_of_pattern, self.pattern)),
+            "overlap": self.overlap,
+            "stable": self.stable,
+        }
+        return pd.DataFrame(columns).rename_axis("cue")
+
+    def plot(self, path: Destination | None = None) -> "Figure":
         """A Matplotlib figure of the first cues and where they ended; saved to `path` if given."""
         from .plots import plot  # slow to import
 
         return plot(self, path)
 
+    def _report_lines(self, expected: ArrayLike | None = None) -> dict[str, str]:
+        return report.as_lines(self, expected)
+
     def __len__(self) -> int:
         return len(self.spins)
-
-    def __str__(self) -> str:
-        return self.report()
 
     def __repr__(self) -> str:
         return (

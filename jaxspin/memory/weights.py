@@ -1,23 +1,28 @@
 """The weights of a quadratic memory, and recall from them on the annealing engines."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
 from .._base import checks
-from ..annealing.api import anneal
+from ..annealing.execution import execute
 from ..annealing.settings import Settings
 from ..model.network import Network
 from ..model.quadratic import Quadratic
 from ..model.schedule import Schedule
 from ..problems import Problem
+from ..runtime.lifecycle import Call
+from . import descent
 
 _BYTES_A_WEIGHT = 100  # at the peak, while a dense matrix is made ready for the engines
 _USUAL_SIZE = 2048  # neurons, whose full matrix is quickly made
 _LOUDEST_NOISE = 25  # of any rule, in units of the temperature
+
+Way = Literal["full", "low rank", "products"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +60,14 @@ class Weights:
         values = (spins > 0 if self.binary else spins).astype(float)
         return (self.times(values) * values).sum(axis=1) / (-2 * self.divisor)
 
-    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, **control: Any) -> np.ndarray:
-        """Where each row ends. `held` is a mask of clamped neurons: one row, or one for each cue."""
-        size, everywhere = spins.shape[1], held.all(axis=0)
-        network = self._low_rank if self._low_rank_is_faster(spins, settings) else self._full
+    def run(self, spins: np.ndarray, held: np.ndarray, settings: Settings, call: Call) -> np.ndarray:
+        """See `StoredEnergy.run`."""
+        way = self._fastest_way(len(spins), settings)
+        if way == "products" and self.factors is not None:
+            return descent.descend(self.factors, self.binary, spins, held, settings.sweeps or 0, call)
+        size = spins.shape[1]
+        everywhere = held.all(axis=0)
+        network = self._low_rank if way == "low rank" else self._full
         schedule = _scaled(settings.schedule, self.divisor * (4 if self.binary else 1))
         if len(pinned := np.flatnonzero(held.any(axis=0) & ~everywhere)):
             network = _with_pins(network, pinned, _hottest(schedule, settings, int((~everywhere).sum())))
@@ -68,25 +77,30 @@ class Weights:
         settings = replace(
             settings, replicas=len(spins), schedule=schedule, initial=spins, clamp=clamp or None
         )
-        result = anneal(_Unscored(network), **vars(settings), **control)
-        if result.stopped:
-            raise KeyboardInterrupt
-        return result.states[:, :size]
+        return execute(_Unscored(network), settings, call).states[:, :size]
 
-    def _low_rank_is_faster(self, spins: np.ndarray, settings: Settings) -> bool:
-        """By rough nanoseconds for each neuron.
+    def _fastest_way(self, cues: int, settings: Settings) -> Way:
+        """The engines on the full matrix or on the factors, or for a plain descent matrix products.
 
-        Integer factors give the same states either way. Real ones round differently, so their size decides.
+        Integer factors give the same states every way. Real ones round differently, so their size decides.
         """
         if self.factors is None:
-            return False
+            return "full"
         size, rank = self.factors.shape
-        if self.factors.dtype.kind == "f" or size > 2 * _USUAL_SIZE:
-            return size > _USUAL_SIZE
-        if settings.backend == "jax" and settings.order != "random":  # a matrix product beats single updates
-            return False
+        descent_in_order = settings.rule == "hopfield" and settings.order == "sequential"
+        products_serve = descent_in_order and bool(settings.sweeps) and settings.backend != "jax"
+        if self.factors.dtype.kind == "f":
+            return "full" if size <= _USUAL_SIZE else "products" if products_serve else "low rank"
+        may_be_full = size <= 2 * _USUAL_SIZE
+        if may_be_full and settings.backend == "jax" and settings.order != "random":
+            return "full"  # a matrix product beats single updates
         a_factor, a_weight = (6, 0.045) if settings.order == "random" else (0.8, 0.013)
-        return rank * (300 + a_factor * len(spins)) < size * (50 + a_weight * len(spins))
+        nanoseconds: dict[Way, float] = {  # roughly, for each neuron
+            "full": size * (50 + a_weight * cues) if may_be_full else math.inf,
+            "low rank": rank * (300 + a_factor * cues),
+            "products": cues * (20 + 0.15 * rank) if products_serve else math.inf,
+        }
+        return min(nanoseconds, key=nanoseconds.__getitem__)
 
     @cached_property
     def _full(self) -> Network:
@@ -111,6 +125,7 @@ class _Unscored(Problem):
 
 
 def _scaled(schedule: Schedule | None, factor: float) -> Schedule | None:
+    """The schedule with every temperature multiplied by the factor."""
     if schedule is None:
         return None
     count = 1 if schedule.kind == "stepwise" else len(schedule.parameters)
@@ -119,6 +134,7 @@ def _scaled(schedule: Schedule | None, factor: float) -> Schedule | None:
 
 
 def _hottest(schedule: Schedule | None, settings: Settings, free: int) -> float:
+    """The highest temperature of a run in which so many neurons are free."""
     if schedule is None:
         return 0
     if schedule.kind != "stepwise":
@@ -132,7 +148,9 @@ def _with_pins(network: Network, pinned: np.ndarray, hottest: float) -> Network:
     Each `pinned` neuron gets two clamped spins, coupled to it more strongly than any field or noise. Where
     the two agree they hold it, and where they differ they cancel exactly.
     """
-    terms, factors, added = network.terms, np.abs(network.factors), 2 * len(pinned)
+    terms = network.terms
+    factors = np.abs(network.factors)
+    added = 2 * len(pinned)
     couplings = abs(terms.pairs + terms.pairs.T).sum(axis=1)
     strongest = (couplings + np.abs(terms.linear) + factors @ factors.sum(axis=0)).max()
     if hottest > 1e6 * max(strongest, 1):
