@@ -16,7 +16,8 @@ _HOMES = {
     "model.network": ["Network"],
     "problems": ["Bisection", "Ising", "MaxCut", "Partition", "Problem", "Qubo"],
     "results.result": ["Result"],
-    "sampling.api": ["Samples", "sample"],
+    "sampling.api": ["sample"],
+    "sampling.samples": ["Samples"],
     "model.schedule": ["Schedule"],
     "solving": ["solve"],
     "_base.stats": ["FailureRate", "Interval"],
@@ -39,7 +40,8 @@ if TYPE_CHECKING:
     from .model.schedule import Schedule
     from .problems import Bisection, Ising, MaxCut, Partition, Problem, Qubo
     from .results.result import Result
-    from .sampling.api import Samples, sample
+    from .sampling.api import sample
+    from .sampling.samples import Samples
     from .solving import solve
     from .sweeps import sweep
     from .tsp import Tsp, hopfield_tank

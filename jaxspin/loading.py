@@ -10,6 +10,7 @@ from ._base.output import Destination
 _CLASSES = {
     "memory": "Memory",
     "result": "Result",
+    "samples": "Samples",
 }
 
 

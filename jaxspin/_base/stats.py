@@ -31,23 +31,16 @@ def proportion(count: int, trials: int) -> Interval:
 
 
 def mean(values: np.ndarray) -> Interval:
-    """The mean of two or more independent values, with Student's interval."""
+    """The mean of two or more independent values, with Student's interval. Rows of values give arrays."""
     from scipy.special import stdtrit  # slow to import
 
-    scale = np.abs(values).max() or 1.0  # keeps the squares finite
-    centre = (values / scale).mean()
-    margin = stdtrit(len(values) - 1, 1 - TAIL) * (values / scale).std(ddof=1) / math.sqrt(len(values))
-    return Interval(*(float(x * scale) for x in (centre, centre - margin, centre + margin)))
-
-
-def split_r_hat(chains: np.ndarray) -> float:
-    """Gelman and Rubin's R-hat over the halves of each row: near 1 once all agree with each other."""
-    length = chains.shape[1] // 2
-    halves = chains[:, -2 * length :].reshape(-1, length) / (np.abs(chains).max() or 1)
-    within, between = halves.var(axis=1, ddof=1).mean(), halves.mean(axis=1).var(ddof=1)
-    if within < 1e-28:
-        return 1.0 if between < 1e-28 else math.inf
-    return math.sqrt(1 - 1 / length + between / within)
+    largest = np.abs(values).max(axis=0)
+    scale = np.where(largest > 0, largest, 1.0)  # keeps the squares finite
+    centre = (values / scale).mean(axis=0)
+    error = (values / scale).std(axis=0, ddof=1) / math.sqrt(len(values))
+    margin = stdtrit(len(values) - 1, 1 - TAIL) * error
+    bounds = [x * scale for x in (centre, centre - margin, centre + margin)]
+    return Interval(*(bounds if values.ndim > 1 else map(float, bounds)))
 
 
 @dataclass(frozen=True)

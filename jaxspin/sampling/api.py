@@ -1,56 +1,27 @@
 """`sample`: states from the Boltzmann distribution, with error bars and a check on mixing."""
 
+import math
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from .._base import checks, stats
-from .._base.seeds import chosen_seed
-from .._base.stats import Interval
+from .._base import checks
+from .._base.seeds import Seed
 from ..engines import BACKENDS
 from ..model.network import Network
 from ..problems import Problem, as_problem
-from ..runtime.stopping import Control
-from .tempering import Tempering, ladder
+from ..runtime.lifecycle import lifecycle
+from .diagnosis import LEAST_DRAWS
+from .forms import rounds_terms_away
+from .ladder import ladder
+from .samples import Samples
+from .tempering import Tempering
 
-R_HAT_LIMIT = 1.05
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Samples:
-    """Draws from independent chains. Those of one chain are correlated, so intervals rest on chain means."""
-
-    states: np.ndarray  # [chain, draw, spin]: ±1, or 0/1 for a QUBO
-    energies: np.ndarray  # [chain, draw]
-    temperatures: np.ndarray  # the ladder, from the sampled temperature up
-    swap_rates: np.ndarray  # between neighbouring rungs
-    round_trips: float  # for each chain, how many states came down from the top rung during the draws
-    seed: int
-
-    def mean(self, observable: Callable[[np.ndarray], Any] | None = None) -> Interval:
-        """The mean energy, or that of `observable`, which maps rows of states to a number for each."""
-        rows = self.energies if observable is None else [observable(chain) for chain in self.states]
-        return stats.mean(np.array([stats.mean(np.asarray(row, float)).estimate for row in rows]))
-
-    @property
-    def r_hat(self) -> float:
-        """Of the energy. It is near 1 if every half of every chain saw the same distribution."""
-        return stats.split_r_hat(self.energies)
-
-    @property
-    def mixed(self) -> bool:
-        """Whether the chains agree, and on average each drew on a fresh state from the top of the ladder."""
-        return self.r_hat < R_HAT_LIMIT and self.round_trips >= 1
-
-    def __repr__(self) -> str:
-        (chains, draws), (mean, low, high) = self.energies.shape, self.mean()
-        return (
-            f"<Samples: {chains} chains x {draws} draws at T = {self.temperatures[0]:g}, "
-            f"mean energy {mean:.6g} ({low:.6g} to {high:.6g}), {'mixed' if self.mixed else 'NOT mixed'}>"
-        )
+FIRST_SWEEPS = 10  # between two draws, when `sample` chooses them
+MOST_SECONDS = 40  # of one core, estimated from constants so that a seed fixes the result
+R_HAT_AIM = 1.02  # stricter than the limit, so that observables too pass where the spins just did
+LADDER_DRAWS = 40  # at most, for which the energies of all rungs are recorded
 
 
 def sample(
@@ -59,53 +30,128 @@ def sample(
     *,
     chains: int = 64,
     draws: int = 200,
-    sweeps: int = 10,
-    seed: int | None = None,
+    sweeps: int | None = None,
+    seed: Seed = None,
     backend: str = "auto",
     threads: int | None = None,
+    time_limit: float | None = None,
+    progress: bool = False,
 ) -> Samples:
     """Draw states with probability proportional to exp(-E / temperature), by parallel tempering.
 
-    Each chain has its own ladder of replicas under the Glauber rule. As many draws as are kept are first
-    made and thrown away. A warning says if the chains have not mixed.
+    Each chain has its own ladder of replicas under the Glauber rule (Hukushima and Nemoto, 1996). A warning
+    says if the chains have not mixed. Ctrl-C, like the time limit, keeps the draws that are finished.
 
     Args:
         problem: any problem, or a `Network`.
         temperature: above 0, in the units of E.
         chains: independent chains, at least 2.
         draws: kept from each chain, at least 4.
-        sweeps: between two draws, which is also between two rounds of swaps.
-        seed, backend, threads: as for `anneal`; "auto" is Numba.
+        sweeps: between two draws. If given, as many draws as are kept are first thrown away. By default they
+            double, and the draws so far are thrown away, until the chains mix or the work reaches its bound.
+        seed: a whole number, a NumPy generator or a JAX key. By default one is drawn.
+        backend: "numba" or "jax" for the sweeps; "auto" is Numba.
+        threads: by default, all cores.
+        time_limit: in seconds. It also takes the place of the bound on the work.
+        progress: show a progress bar on a terminal.
+
+    Returns:
+        The draws, which give means with intervals.
+
+    Example:
+        >>> samples = sample(Network([[0, 1], [1, 0]]), temperature=1, seed=1)
+        >>> samples.mixed, round(samples.mean().estimate, 1)
+        (True, -0.8)
     """
-    problem, seed, control = as_problem(problem), chosen_seed(seed), Control(threads)
+    with lifecycle(seed, time_limit, threads, progress) as call:
+        problem = as_problem(problem)
+        temperature = checked_temperature(temperature)
+        chains = checks.whole(chains, "chains", 2)
+        draws = checks.whole(draws, "draws", LEAST_DRAWS)
+        sweeps = None if sweeps is None else checks.whole(sweeps, "sweeps", 1)
+        size = checks.whole(problem.size, "the number of spins", 1)
+        backend = checked_backend(backend)
+        what = f"{chains:,} chains of {draws:,} draws of {size:,} spins"
+        checks.fits_in_memory(
+            chains * (2 * draws * (size + 8) + 100 * size), what, "use fewer chains or draws"
+        )
+
+        temperatures = ladder(problem.network, temperature, call.control)
+        tempering = Tempering(problem.network, temperatures, chains, call.seed, backend, call.control)
+        if sweeps is None:
+            samples = _draw_until_mixed(problem, tempering, draws, call.seed)
+        else:
+            call.control.share_done = lambda: tempering.sweeps / (2 * draws * sweeps)
+            tempering.burn_in(draws * sweeps)
+            samples = _draw(problem, tempering, draws, sweeps, call.seed)
+        rounded = rounds_terms_away(problem.network, temperature)
+        if call.control.reason or rounded:
+            samples = replace(samples, stopped=call.control.reason, rounded=rounded)
+
+    call.warn_if_interrupted(f"{samples.energies.shape[1]:,} of {draws:,} draws finished")
+    if doubts := samples.doubts():
+        remedy = f"raise draws or sweeps, which were {draws:,} and {samples.sweeps:,}"
+        remedy = "allow more time" if samples.stopped else remedy
+        warnings.warn(f"the chains have not mixed ({'; '.join(doubts)}): {remedy}", stacklevel=2)
+    return samples
+
+
+def checked_temperature(temperature: float) -> float:
+    """A finite float above 0."""
     if checks.real(temperature, "temperature", 0) == 0:
         raise ValueError("temperature must be above 0; `anneal` and `solve` look for ground states")
-    chains, draws = checks.whole(chains, "chains", 2), checks.whole(draws, "draws", 4)
-    sweeps, size = checks.whole(sweeps, "sweeps", 1), checks.whole(problem.size, "the number of spins", 1)
-    backend = "jax" if checks.choice(backend, "backend", BACKENDS) == "jax" else "numba"
-    what = f"{chains:,} chains of {draws:,} draws of {size:,} spins"
-    checks.fits_in_memory(chains * draws * (size + 8), what, "use fewer chains or draws")
+    return float(temperature)
 
-    temperatures = ladder(problem.network, float(temperature), control)
-    checks.fits_in_memory(chains * (draws + 3 * len(temperatures)) * size, what, "use fewer chains or draws")
-    tempering = Tempering(problem.network, temperatures, chains, seed, backend, control)
-    for _ in range(draws):
-        tempering.advance(sweeps)
-    tempering.round_trips = 0
-    states, energies = np.empty((chains, draws, size), np.int8), np.empty((chains, draws))
-    for draw in range(draws):
-        tempering.advance(sweeps)
-        states[:, draw] = tempering.spins[0] > 0 if problem.binary else tempering.spins[0]
-        energies[:, draw] = tempering.energies[0]
-    samples = Samples(
-        states,
-        energies,
-        temperatures,
-        tempering.swaps / tempering.offers,
-        tempering.round_trips / chains,
-        seed,
-    )
-    if not samples.mixed:
-        found = f"R-hat {samples.r_hat:.3f}, {samples.round_trips:.2g} round trips a chain"
-        warnings.warn(f"the chains have not mixed ({found}): raise draws or sweeps", stacklevel=2)
+
+def checked_backend(backend: str) -> str:
+    """The engine for the sweeps. They come in short calls, so only Numba is ever chosen automatically."""
+    return "jax" if checks.choice(backend, "backend", BACKENDS) == "jax" else "numba"
+
+
+def _draw_until_mixed(problem: Problem, tempering: Tempering, draws: int, seed: int) -> Samples:
+    """Draw with ever more sweeps. Each failed attempt is burn-in for the next."""
+    control = tempering.control
+    burn_in = min(200 * len(tempering.temperatures), 1000)
+    sweeps = FIRST_SWEEPS
+    end = burn_in + draws * sweeps
+    control.share_done = lambda: tempering.sweeps / end
+    tempering.burn_in(burn_in)
+    samples = _draw(problem, tempering, draws, sweeps, seed)
+    while samples.doubts(R_HAT_AIM) and not control.stopped():
+        sweeps *= 2
+        end += draws * sweeps
+        if math.isinf(control.time_limit) and end * tempering.seconds_a_sweep > MOST_SECONDS:
+            break
+        attempt = _draw(problem, tempering, draws, sweeps, seed)
+        if 2 * attempt.energies.shape[1] >= draws:  # even if it was stopped, it is then the longer one
+            samples = attempt
     return samples
+
+
+def _draw(problem: Problem, tempering: Tempering, draws: int, sweeps: int, seed: int) -> Samples:
+    """So many draws, or those before a stop. The first is always taken, so that there are states to show."""
+    burn_in = tempering.sweeps
+    states = np.empty((tempering.chains, draws, problem.size), np.int8)
+    energies = []
+    ladder_energies = []
+    tempering.reset_counts()
+    for draw in range(draws):
+        tempering.run(sweeps)
+        if draw and tempering.control.stopped():
+            break
+        states[:, draw] = tempering.states(0, down=0 if problem.binary else -1)
+        energies.append(tempering.energies(rungs=1)[0])
+        if draw % math.ceil(draws / LADDER_DRAWS) == 0:
+            ladder_energies.append(tempering.energies().T)
+    return Samples(
+        problem=problem,
+        states=np.ascontiguousarray(states[:, : len(energies)]),
+        energies=np.stack(energies, axis=1).astype(float),
+        temperatures=tempering.temperatures,
+        ladder_energies=np.stack(ladder_energies, axis=1).astype(float),
+        swap_rates=tempering.swap_rates,
+        round_trips=tempering.round_trips / tempering.chains,
+        seed=seed,
+        sweeps=sweeps,
+        burn_in=burn_in,
+    )

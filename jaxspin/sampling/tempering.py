@@ -1,113 +1,207 @@
-"""Parallel tempering on any loop: a batch for each temperature, whose replicas swap states lane by lane.
+"""Parallel tempering on any loop (Hukushima and Nemoto, 1996).
 
-Replica c of every rung belongs to chain c. Chains never meet, so they are independent of each other.
+Each rung of the ladder is a batch of replicas, and replica c of every rung belongs to chain c. Neighbouring
+rungs swap states within a chain. Chains never meet, so they are independent of each other.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from itertools import groupby
 
 import numpy as np
 
-from .. import engines
+from .._base.bitpack import pack, unpack
 from .._base.random import random_spins, replica_keys
-from ..annealing.autotune import REPLICAS, SEED, Pilot
-from ..annealing.batch import anneal_states
-from ..engines import Dynamics
-from ..model.network import Network, evaluate
-from ..model.schedule import Schedule
+from ..engines import Batch
+from ..engines.numba.shared import LANES
+from ..engines.numba.sparse import Sparse
+from ..model.network import Network
 from ..runtime.stopping import Control
+from . import moves
+from .forms import Forms
+from .moves import Sets
 
-# Between neighbouring 1/T, in units of 1 / (the energy's deviation): about half the swaps succeed.
-SPACING = 1.0
-FORGETFUL = 0.38  # at the top rung this share of spins changes in three sweeps; 0.5 would be pure noise
-MOST_RUNGS = 128
+SWEEPS_A_PART_MOVE = 10
+_COOLING_SWEEPS = 20  # at each rung
+_SECONDS_A_THREAD = 5e-4  # less work than this does not repay starting one
 
 
-def ladder(network: Network, coldest: float, control: Control) -> np.ndarray:
-    """Temperatures from `coldest` up to where a replica forgets its past within a few sweeps.
+class Tempering:
+    """Chains under way. Rung 0 is the coldest, and each rung runs the form that is right at its temperature.
 
-    Like the pilot, the run that finds them has a fixed seed.
+    Even and odd pairs of rungs take turns to swap, which carries states along the ladder faster than pairs
+    drawn at random (Okabe, Kawata, Okamoto and Mikami, 2001).
+
+    Attributes:
+        bits: the present states, packed, for each rung.
+        sweeps: made so far, by every rung.
+        round_trips: how many states have come down from the top rung to the bottom, in all chains together.
+        seconds_a_sweep: of one core, for all rungs. It is estimated from constants.
     """
 
-    def hold(spins: np.ndarray, schedule: Schedule, sweeps: int) -> np.ndarray:
-        return anneal_states(
-            network, spins, replica_keys(next(seeds), 0, REPLICAS), schedule, sweeps, "glauber", control
+    def __init__(
+        self,
+        network: Network,
+        temperatures: np.ndarray,
+        chains: int,
+        seed: int,
+        backend: str,
+        control: Control,
+    ) -> None:
+        self.network = network
+        self.temperatures = temperatures
+        self.chains = chains
+        self.control = control
+        self.sweeps = 0
+
+        rungs = len(temperatures)
+        forms = Forms(network, backend, chains)
+        self._forms = [forms.at(temperature) for temperature in temperatures]
+        self._thresholds = np.array([forms.at(t).threshold(t) for t in temperatures])
+
+        lanes = LANES * math.ceil(chains / LANES)
+        keys = replica_keys(seed, 0, 3 * rungs * lanes).reshape(2, 3, rungs, lanes).transpose(1, 2, 0, 3)
+        self._sweep_keys = keys[0, ..., :chains].copy()  # [rung, half, chain]
+        self._flip_keys = keys[1].copy()
+        self.bits = np.array([pack(random_spins(own, network.size)) for own in self._sweep_keys])
+        self._swapper = moves.Swapper(self.bits[..., 0], keys[2].copy(), self._thresholds, network.fixed.rank)
+        self._whole_state = Sets.of_equal_size(np.arange(network.size)[None])
+        self._rounds = 0
+        self._part_moves = 0
+
+        # A batch that holds nothing but bits can be kept, and handed new ones. Others must begin afresh.
+        keeps_batches = all(isinstance(form.loop, Sparse) and not form.fixed.rank for form in self._forms)
+        self._batches = [self._new_batch(rung) for rung in range(rungs) if keeps_batches]
+        self._sweeps_a_round = 2 if keeps_batches else 10
+        seconds_a_call = 5e-6 if keeps_batches else 1e-4 if backend == "numba" else 5e-4
+        self._kernel_seconds = sum(form.seconds_a_sweep for form in self._forms)
+        self.seconds_a_sweep = (
+            1.5 * self._kernel_seconds + (rungs + 5) * seconds_a_call / self._sweeps_a_round
         )
 
-    seeds, weights = iter(range(SEED + 1, SEED + 2**32)), network.fixed.typical_fields
-    cooling = Pilot(network, control, 200).schedule() or Schedule.constant(coldest)
-    spins = random_spins(replica_keys(SEED, 0, REPLICAS), network.size)
-    spins = hold(spins, Schedule.through(np.maximum(cooling.parameters, coldest)), 200)
-    # Replicas that are stuck in different wells overstate the deviation, and must not stall the climb.
-    least_step = max(
-        0.3 / math.sqrt(network.size),
-        (math.log(max(cooling.parameters)) - math.log(coldest)) / (2 * MOST_RUNGS),
-    )
-    temperatures = [coldest]
-    while not control.stopped():
-        temperature = temperatures[-1]
-        before = hold(spins, Schedule.constant(temperature), 10)
-        spins = hold(before, Schedule.constant(temperature), 3)
-        if ((spins != before).mean(axis=0) * weights).sum() >= FORGETFUL * weights.sum():
-            break
-        energies = evaluate(network.energy_of_bits, spins).astype(float)
-        deviation = np.minimum(energies - energies.min(), 1e6 * temperature) / temperature
-        step = -math.log(max(1 - SPACING / max(deviation.std(), 1e-9), 0.5))
-        temperatures.append(temperature * math.exp(max(step, least_step)))
-    kept = np.linspace(0, len(temperatures) - 1, min(len(temperatures), MOST_RUNGS)).round().astype(int)
-    return np.array(temperatures)[kept]
+        self._real_lanes = pack(np.ones((chains, 1), np.int8))[:, 0, 0]
+        self._from_top = np.zeros((rungs, lanes // LANES), np.uint64)  # hottest since it was last coldest
+        self.reset_counts()
 
+    def reset_counts(self) -> None:
+        """Count swaps and round trips from now on."""
+        self.round_trips = 0
+        self._swaps = np.zeros(len(self.temperatures) - 1)
+        self._offers = np.zeros(len(self.temperatures) - 1)
 
-@dataclass
-class Tempering:
-    """Chains under way. Rung 0 is the coldest."""
+    @property
+    def swap_rates(self) -> np.ndarray:
+        """The share of swaps that succeeded, between each rung and the next."""
+        return self._swaps / np.maximum(self._offers, 1)
 
-    network: Network
-    temperatures: np.ndarray
-    chains: int
-    seed: int
-    backend: str
-    control: Control
+    @property
+    def spins(self) -> np.ndarray:
+        """The present states as [rung, chain, spin]."""
+        return np.array([self.states(rung) for rung in range(len(self.temperatures))])
 
-    def __post_init__(self) -> None:
-        self.fixed, rungs = self.network.at(self.temperatures[0]), len(self.temperatures)
-        self.loop = engines.loop_for(self.backend, Dynamics.sequential(self.fixed, "glauber"), self.chains)
-        self.loop.prepare(self.chains)
-        self.keys = [replica_keys(self.seed, rung * self.chains, self.chains) for rung in range(rungs)]
-        self.spins = np.array([random_spins(keys, self.network.size) for keys in self.keys])
-        self.energies = np.empty((rungs, self.chains))
-        self.random = np.random.default_rng(self.seed)
-        self.sweeps = self.rounds = self.round_trips = 0
-        self.swaps, self.offers = np.zeros((2, rungs - 1))
-        # Whether each state has been hottest since it was last coldest.
-        self.from_top = np.zeros((rungs, self.chains), bool)
+    def states(self, rung: int, down: int = -1) -> np.ndarray:
+        """The present states of one rung, a row of 1 and `down` for each chain."""
+        return unpack(self.bits[rung], np.empty((self.chains, self.network.size), np.int8), down)
+
+    def energies(self, rungs: int | None = None) -> np.ndarray:
+        """The present energies as [rung, chain], of so many of the coldest rungs or else of all."""
+        bits = self.bits[:rungs]
+        energies = self.network.energy_of_bits(bits.reshape(-1, *bits.shape[2:]))
+        return energies.reshape(len(bits), -1)[:, : self.chains]
+
+    def burn_in(self, sweeps: int) -> None:
+        """Anneal one state in each chain down the ladder, leave a copy at every rung, and run from there."""
+        cooling = min(sweeps // 4, _COOLING_SWEEPS)
+        for rung in reversed(range(len(self.temperatures))):
+            if not self.control.stopped():
+                self._sweep(rung, cooling)
+            if rung:
+                self.bits[rung - 1] = self.bits[rung]
+        self.sweeps += cooling
+        self.run(sweeps - cooling)
+
+    def run(self, sweeps: int) -> None:
+        """Make so many sweeps, with swaps and moves of stiff parts as often as they repay their cost."""
+        end = self.sweeps + sweeps
+        alone = len(self.temperatures) == 1  # then nothing is stiff, and there is nothing to swap with
+        while self.sweeps < end and not self.control.stopped():
+            length = min(SWEEPS_A_PART_MOVE if alone else self._sweeps_a_round, end - self.sweeps)
+            self.advance(length)
+            if not alone and self.sweeps % SWEEPS_A_PART_MOVE < length:
+                self._move_parts()
 
     def advance(self, sweeps: int) -> None:
-        """Sweep every rung, and offer swaps to every other pair of neighbours."""
-        steps = self.network.size // self.loop.step
+        """One round: sweep every rung, and offer swaps to every other pair of neighbours."""
+        top = len(self.temperatures) - 1
+        first = self._rounds % 2
 
-        def sweep(rung: int) -> None:
-            batch = self.loop.start(self.spins[rung], self.keys[rung])
-            batch.advance(
-                np.full(sweeps * steps, self.fixed.thresholds(self.temperatures[rung])), self.sweeps * steps
+        def sweep_and_swap(lower_rungs: range) -> None:
+            for rung in range(max(lower_rungs[0], 0), min(lower_rungs[-1] + 1, top) + 1):
+                self._sweep(rung, sweeps)
+            self._swap(self._whole_state, [rung for rung in lower_rungs if 0 <= rung < top], 2 * self._rounds)
+
+        # A rung at either end that has no partner in this round is paired with one beyond the ladder.
+        self._share(sweep_and_swap, range(-first, top + 1, 2), sweeps)
+        self._count_swaps(lower=slice(first, top, 2), upper=slice(first + 1, top + 1, 2))
+        self.sweeps += sweeps
+        self._rounds += 1
+
+    def _move_parts(self) -> None:
+        """Pass stiff parts down the ladder, from the top to the bottom, and then flip parts and pairs."""
+        offers = self._forms[0].stiffness(self.temperatures[0]).offers(self._part_moves)
+        rungs = range(len(self.temperatures))
+        if len(offers.small_parts.sites):
+            self._swap(offers.small_parts, list(rungs[-2::-1]), 2 * self._part_moves + 1)
+
+        def flip(some_rungs: range) -> None:
+            for rung in some_rungs:
+                bits = self.bits[rung, ..., 0]
+                model = self._forms[rung].model
+                for turn, sets in enumerate([offers.parts, offers.pairs], 2 * self._part_moves):
+                    moves.flip(bits, self._flip_keys[rung], model, self._thresholds[rung], sets, turn)
+
+        self._share(flip, rungs, sweeps=1)
+        self._part_moves += 1
+
+    def _swap(self, sets: Sets, lower_rungs: list[int], turn: int) -> None:
+        """Offer each of these rungs, in order, to swap each set with the rung above."""
+        for (lower, upper), rungs in groupby(lower_rungs, lambda rung: self._forms[rung : rung + 2]):
+            models = (lower.model, lower.model) if lower is upper else (lower.wide_model, upper.wide_model)
+            self._swapper.swap(*models, sets, np.array(list(rungs)), turn)
+
+    def _share(self, work: Callable[[range], None], rungs: range, sweeps: int) -> None:
+        """Do work as long as so many sweeps on the rungs, in slices on several threads where that pays."""
+        slices = min(len(rungs), int(sweeps * self._kernel_seconds / _SECONDS_A_THREAD))
+        if slices < 2:
+            work(rungs)
+        else:
+            length = len(rungs) // slices
+            self.control.share(
+                work, [rungs[start : start + length] for start in range(0, len(rungs), length)]
             )
-            self.spins[rung] = batch.spins()
-            self.energies[rung] = self.network.energy_of_bits(batch.bits())[: self.chains]
 
-        self.control.share(sweep, range(len(self.temperatures)))
-        self._swap(np.arange(self.rounds % 2, len(self.temperatures) - 1, 2))
-        self.sweeps, self.rounds = self.sweeps + sweeps, self.rounds + 1
+    def _new_batch(self, rung: int) -> Batch:
+        return self._forms[rung].loop.start(self.states(rung), self._sweep_keys[rung])
 
-    def _swap(self, lower: np.ndarray) -> None:
-        cold, hot = self.temperatures[lower, None], self.temperatures[lower + 1, None]
-        cost = (self.energies[lower + 1] - self.energies[lower]) * (1 - cold / hot)
-        accepted = cost <= cold * self.random.exponential(size=cost.shape)
-        self.swaps[lower] += accepted.sum(axis=1)
-        self.offers[lower] += self.chains
-        pair, chain = np.nonzero(accepted)
-        below, above = (lower[pair], chain), (lower[pair] + 1, chain)
-        for array in self.spins, self.energies, self.from_top:
-            array[below], array[above] = array[above], array[below]
-        self.from_top[-1] = True
-        self.round_trips += int(self.from_top[0].sum())
-        self.from_top[0] = False
+    def _sweep(self, rung: int, sweeps: int) -> None:
+        if self._batches:
+            batch = self._batches[rung]
+            batch.bits()[...] = self.bits[rung]
+            batch.advance(self._thresholds[rung].repeat(sweeps), self.sweeps)
+            self.bits[rung] = batch.bits()
+        else:
+            batch = self._new_batch(rung)
+            self._forms[rung].sweep(batch, self.temperatures[rung], sweeps, self.sweeps)
+            self.bits[rung] = pack(batch.spins())
+
+    def _count_swaps(self, lower: slice, upper: slice) -> None:
+        """Count the swaps just made, and follow the states that came from the top."""
+        swapped = self._swapper.swapped[lower] & self._real_lanes
+        self._swaps[lower] += np.bitwise_count(swapped).sum(axis=1)
+        self._offers[lower] += self.chains
+        changed = (self._from_top[lower] ^ self._from_top[upper]) & swapped
+        self._from_top[lower] ^= changed
+        self._from_top[upper] ^= changed
+        self._from_top[-1] = self._real_lanes
+        self.round_trips += int(np.bitwise_count(self._from_top[0]).sum())
+        self._from_top[0] = 0

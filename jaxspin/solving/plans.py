@@ -6,7 +6,8 @@ from ..annealing.batch import descend
 from ..model.fixed_point import FixedPoint
 from ..problems import Bisection, Partition, Problem, differencing
 from ..problems.base import ENUMERATION_LIMIT
-from ..sampling.tempering import Tempering, ladder
+from ..sampling.ladder import ladder
+from ..sampling.tempering import Tempering
 from . import multilevel
 from .reduction import Reduction
 from .search import Search
