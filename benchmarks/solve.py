@@ -2,11 +2,14 @@
 
 import csv
 from pathlib import Path
+from statistics import geometric_mean, median
 
 import pymetis
 from common import arguments, heading, row, timed
 
 import jaxspin as js
+
+PUBLISHED_MS = {"G1": 33, "G6": 6.3, "G11": 3.5, "G18": 375, "G22": 429, "G27": 50, "G43": 5.9}
 
 
 def best_known(data: Path, kind: str) -> dict[Path, int]:
@@ -37,6 +40,29 @@ def max_cut(data: Path) -> None:
             row(path.stem, f"{problem.size:,}", best, result.best, f"{1 - result.best / best:.2%}", wall)
 
 
+def whole_calls(data: Path, seeds: int = 20) -> None:
+    """From a fresh problem to the best known cut, against Goto et al., Science Advances 7 (2021)."""
+    heading(f"Wall ms of a whole call, over {seeds} seeds", "Graph", "Median", "Second slowest", "Published")
+    cuts = best_known(data, "rudy")
+    ratios = []
+    for name, published in PUBLISHED_MS.items():
+        path = data / "gset" / f"{name}.txt"
+        graph = js.read_rudy(path)
+        calls = [timed(js.solve, js.MaxCut(graph), target=cuts[path], seed=k) for k in range(seeds + 1)]
+        times = sorted(1000 * wall for *_, wall in calls[1:])
+        row(name, median(times), times[-2], published)
+        ratios.append(times[-2] / published)
+    print(f"\nSecond slowest over published, geometric mean: {geometric_mean(ratios):.2f}")
+
+
+def dense(data: Path, seeds: int = 5, limit: float = 30) -> None:
+    heading(f"Dense graphs, {seeds} seeds of at most {limit} s", "Graph", "Best known", "Reached", "Median s")
+    for path, best in best_known(data, "numpy").items():
+        graph = js.read_graph(path)
+        calls = [timed(js.solve, js.MaxCut(graph), limit, target=best, seed=k) for k in range(seeds)]
+        row(path.stem, best, sum(call[0].best >= best for call in calls), median(call[2] for call in calls))
+
+
 def bisection(data: Path) -> None:
     heading("Exact bisection in 10 s", "Graph", "Vertices", "Record", "pymetis", "Found", "Seconds")
     for path, record in best_known(data, "metis").items():
@@ -47,7 +73,7 @@ def bisection(data: Path) -> None:
         row(path.stem, f"{problem.size:,}", record, metis, result.best, wall)
 
 
-SECTIONS = {section.__name__: section for section in (max_cut, bisection)}
+SECTIONS = {section.__name__: section for section in (max_cut, whole_calls, dense, bisection)}
 
 if __name__ == "__main__":
     options = arguments(__doc__, SECTIONS)

@@ -3,6 +3,7 @@
 import itertools
 
 import networkx as nx
+import numba
 import numpy as np
 import pytest
 import truth
@@ -14,6 +15,8 @@ import jaxspin as js
 from jaxspin.problems import differencing
 from jaxspin.runtime.stopping import Control
 from jaxspin.solving import clusters, multilevel, plans
+from jaxspin.solving.compiling import paused_while_compiling
+from jaxspin.solving.lengths import Lengths
 from jaxspin.solving.reduction import Reduction
 from jaxspin.solving.search import Search
 
@@ -163,3 +166,72 @@ def test_even_no_time_gives_a_local_minimum():
     weights, bias = truth.random_network(50, 1, "real")
     state = js.solve(js.Network(weights, bias), 0).solution
     assert (state * (weights @ state + bias) >= 0).all()
+
+
+@pytest.mark.parametrize("kind", ["whole", "real", "qubo", "partition"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clamped_search_finds_the_best_state_of_the_free_spins(kind, seed):
+    weights, bias = truth.random_network(10, seed, "whole" if kind == "whole" else "real")
+    numbers = np.random.default_rng(seed).integers(-(2**55), 2**55, 10)
+    problem = {"qubo": js.Qubo(weights), "partition": js.Partition(numbers)}.get(
+        kind, js.Ising(bias, weights)
+    )
+    states = truth.all_states(10)
+    allowed = states[(states[:, 2] == 1) & (states[:, 7] == -1) & (states[:, 8] == -1)]
+    best = problem.value(allowed).min()
+    exact = kind in ("whole", "partition")
+    result = js.solve(problem, 120, clamp={2: 1, 7: -1, 8: -1}, target=None if exact else best)
+    assert (result.best, result.stopped) == (best, "optimum" if exact else "target")
+    assert (result.best_state[[2, 7, 8]] > 0).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("kind", [js.MaxCut, js.Bisection])
+def test_no_method_moves_a_clamped_spin(kind):
+    clamp = dict.fromkeys(range(0, 200, 5), 1)
+    result = js.solve(kind(nx.gnm_random_graph(200, 300, seed=1)), 0.3, clamp=clamp)
+    assert {spin: result.solution[spin] for spin in clamp} == clamp
+
+
+def test_a_search_is_never_worse_than_its_initial_state():
+    planted = np.random.default_rng(1).choice([-1, 1], 60)
+    numbers = np.random.default_rng(2).integers(2**50, 2**51, 60)
+    numbers[0] -= numbers @ planted * planted[0]
+    result = js.solve(js.Partition(numbers), 120, initial=planted)
+    assert (result.best, result.method, result.stopped) == (0, "the initial state", "optimum")
+    with pytest.raises(ValueError, match="differ in a clamped spin"):
+        js.solve(js.Partition(numbers), initial=[planted, -planted], clamp=[3])
+
+
+def test_reheating_mends_a_state_that_is_nearly_best():
+    problem = js.MaxCut(nx.grid_2d_graph(300, 300))
+    state = 1 - 2 * (np.indices((300, 300)).sum(axis=0).ravel() % 2)
+    search = Search(problem, Control(1, 120), problem.value(state), 1, "numba", clamp={(0, 0): 1})
+    search.offer(np.where(np.arange(300**2) % 9999 == 9, -state, state)[None], "given")
+    search.begin()
+    search.reheat(until=1)
+    assert (search.control.reason, search.method) == ("target", "reheating")
+
+
+@pytest.mark.parametrize(("gain", "winner"), [(3.0, None), (0.1, 16)])
+def test_restarts_win_where_length_gains_little(gain, winner):
+    """Each fourfold length lowers the energies by `gain` standard deviations."""
+    random = np.random.default_rng(0)
+    lengths = Lengths()
+
+    def run(sweeps, replicas):
+        lengths.note(
+            sweeps, random.normal(-gain * np.log(sweeps) / np.log(4), 1, replicas), sweeps * replicas
+        )
+
+    for sweeps in 16, 64, 256, 1024:
+        run(sweeps, 512)
+        while owed := lengths.owed():
+            run(owed[0], int(owed[1] / owed[0]))
+    assert lengths.short_winner() in ([winner, 4 * winner] if winner else [None])
+
+
+def test_compiling_does_not_use_up_the_time_limit():
+    control = Control(1, 60)
+    with paused_while_compiling(control):
+        numba.njit(lambda x: x + 1)(1)
+    assert control.used() < control.elapsed() / 2

@@ -84,12 +84,12 @@ def _anneal(
     }
     dynamics = {name: value for name, value in dynamics.items() if value is not None}
     common: dict[str, Any] = {"seed": seed, "backend": backend, "threads": threads, "progress": True}
-    if time_limit is None or dynamics:
+    if time_limit is None or dynamics.keys() - {"initial", "clamp"}:
         result = js.anneal(problem, time_limit=time_limit, distributed=distributed, **dynamics, **common)
     elif distributed:
         raise ValueError("a search cannot be distributed: add --replicas or --sweeps to make this an anneal")
     else:
-        result = js.solve(problem, time_limit, target=goal, **common)
+        result = js.solve(problem, time_limit, target=goal, **dynamics, **common)
     if result.stopped == "interrupt" or not (result.replicas or result.method):
         out = parsing.sparing(out)
         plot = parsing.sparing(plot)

@@ -1,10 +1,9 @@
 """Partitioning integers without annealing: Karmarkar and Karp's differencing, and exact search."""
 
-import heapq
-
 import numpy as np
 
 from .._base.checks import absolute_sum
+from .._base.jit import inline, kernel
 
 EXACT_LIMIT = 40  # numbers that `split` searches in a fraction of a second
 _BITSET_WORK = 2**32  # numbers times their total
@@ -19,20 +18,74 @@ def split(numbers: np.ndarray, searched: int = 1, random: np.random.Generator | 
     `random`, a few steps take the third largest for the second, which gives another split.
     """
     sizes = np.abs(numbers)
-    heap, opposed = sorted(zip((-sizes).tolist(), range(len(sizes)), strict=True)), []
-    detours = set() if random is None else set(random.integers(searched, len(sizes) + 1, 3).tolist())
-    while len(heap) > searched:
-        detour = len(heap) in detours and len(heap) > 2
-        (largest, leader), second = heapq.heappop(heap), heapq.heappop(heap)
-        if detour:
-            second = heapq.heapreplace(heap, second)
-        heapq.heappush(heap, (largest - second[0], leader))
-        opposed.append((leader, second[1]))
+    steps = max(len(sizes) - searched, 0)
+    detours = np.zeros(len(sizes) + 1, bool)
+    if random is not None:
+        detours[random.integers(searched, len(sizes) + 1, 3)] = True
+    owners = np.argsort(-sizes, kind="stable")  # a sorted array is a heap
+    heap = np.stack([sizes[owners], owners], axis=1)
+    opposed = np.empty((steps, 2), np.int64)
+    _difference(heap, detours, opposed)
+    rest = heap[: len(sizes) - steps]
     sides = np.ones(len(sizes), np.int8)
-    sides[[index for _, index in heap]] = _meet_in_the_middle(np.array([-size for size, _ in heap], np.int64))
-    for leader, follower in reversed(opposed):
-        sides[follower] = -sides[leader]
+    sides[rest[:, 1]] = _meet_in_the_middle(rest[:, 0])
+    _oppose(opposed, sides)
     return np.where(numbers < 0, -sides, sides)
+
+
+@kernel
+def _difference(heap: np.ndarray, detours: np.ndarray, opposed: np.ndarray) -> None:
+    """Replace the two largest by their difference, once for each row of `opposed`, which notes their owners.
+
+    A row of the heap is a size and the index of the number that stands for it. The largest is first.
+    """
+    count = len(heap)
+    for step in range(len(opposed)):
+        largest, leader = heap[0]
+        count -= 1
+        _replace_top(heap, count, heap[count, 0], heap[count, 1])
+        second, follower = heap[0]
+        if detours[count + 1] and count > 1:  # take the third largest, and leave the second
+            child = 2 if count > 2 and _precedes(heap[2, 0], heap[2, 1], heap[1, 0], heap[1, 1]) else 1
+            third, other = heap[child]
+            heap[child, 0] = second
+            heap[child, 1] = follower
+            second = third
+            follower = other
+        _replace_top(heap, count, largest - second, leader)
+        opposed[step, 0] = leader
+        opposed[step, 1] = follower
+
+
+@inline
+def _precedes(size: int, owner: int, other_size: int, other_owner: int) -> bool:
+    return size > other_size or (size == other_size and owner < other_owner)
+
+
+@inline
+def _replace_top(heap: np.ndarray, count: int, size: int, owner: int) -> None:
+    """Put an entry in place of the first, and let it sink among the first `count` rows."""
+    place = 0
+    while 2 * place + 1 < count:
+        child = 2 * place + 1
+        if child + 1 < count and _precedes(
+            heap[child + 1, 0], heap[child + 1, 1], heap[child, 0], heap[child, 1]
+        ):
+            child += 1
+        if _precedes(size, owner, heap[child, 0], heap[child, 1]):
+            break
+        heap[place, 0] = heap[child, 0]
+        heap[place, 1] = heap[child, 1]
+        place = child
+    heap[place, 0] = size
+    heap[place, 1] = owner
+
+
+@kernel
+def _oppose(opposed: np.ndarray, sides: np.ndarray) -> None:
+    """Undo the differencing: put each follower on the side opposite its leader."""
+    for step in range(len(opposed) - 1, -1, -1):
+        sides[opposed[step, 1]] = -sides[opposed[step, 0]]
 
 
 def _meet_in_the_middle(sizes: np.ndarray) -> np.ndarray:

@@ -57,7 +57,8 @@ class Partition(Problem):
             self.numbers = self.numbers.astype(float)
         terms = Quadratic.of(self.integers if exact else self.numbers, None, "spin", "the numbers")
         self._difference = Objective(terms, unit=self._unit if exact else Fraction(1), absolute=True)
-        self._lossless = exact or bool((self.integers * float(self._unit) == self.numbers).all())
+        # Whether `integers` holds the numbers without rounding.
+        self.lossless = exact or bool((self.integers * float(self._unit) == self.numbers).all())
         scale = float(self._unit if not total or 1e-100 < total < 1e100 else self._unit / Fraction(total))
         nothing = Quadratic.of(np.zeros(len(self.numbers), np.int64), None, "spin", "the numbers")
         super().__init__(Network.from_terms(nothing, labels, self.integers[:, None], -2 * scale**2))
@@ -69,7 +70,7 @@ class Partition(Problem):
     @cached_property
     def bound(self) -> Any:
         """The least difference that parity allows."""
-        if not self._lossless:
+        if not self.lossless:
             return 0.0
         divisor = int(np.gcd.reduce(self.integers)) or 1
         parity = checks.absolute_sum(self.integers) // divisor % 2 * divisor
@@ -114,8 +115,8 @@ class Partition(Problem):
         if self.karmarkar_karp == self.bound:
             return self.differenced
         if self.size > differencing.EXACT_LIMIT:
-            return differencing.split_by_subset_sums(self.integers) if self._lossless else None
-        if self._lossless:
+            return differencing.split_by_subset_sums(self.integers) if self.lossless else None
+        if self.lossless:
             return differencing.split(self.integers, self.size)
         # Each number was rounded by at most a half, so the optimum is among the splits that come this close.
         splits = differencing.near_splits(self.integers, window=self.size)

@@ -26,6 +26,8 @@ class Control:
         self.threads = usable_cores() if threads is None else checks.whole(threads, "threads", 1)
         self.time_limit = math.inf if time_limit is None else checks.real(time_limit, "time_limit", 0)
         self.began = time.perf_counter()
+        self._pauses: list[float] = []  # when each of those under way began
+        self._paused_for = 0.0
         self.reason: str | None = None
         self.progress = 0.0  # the share of the work that is done; batches add to it
         # What the progress bar shows. A call that is measured otherwise, such as by its clock, replaces it.
@@ -35,9 +37,23 @@ class Control:
         """Seconds since the start."""
         return time.perf_counter() - self.began
 
+    def used(self) -> float:
+        """The seconds that count against the time limit: all but the pauses."""
+        return min([self.elapsed(), *self._pauses]) - self._paused_for
+
+    def pause(self) -> None:
+        """Stop the time limit's clock until `resume`. Pauses may nest."""
+        self._pauses.append(self.elapsed())
+
+    def resume(self) -> None:
+        """End the latest pause."""
+        if len(self._pauses) == 1:
+            self._paused_for += self.elapsed() - self._pauses[0]
+        del self._pauses[-1:]
+
     def stopped(self) -> bool:
         """Whether work should end now. Workers ask between short legs."""
-        if self.reason is None and self.elapsed() > self.time_limit:
+        if self.reason is None and self.used() > self.time_limit:
             self.reason = "time limit"
         return self.reason is not None
 

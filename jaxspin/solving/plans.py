@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..annealing.batch import descend
+from ..annealing.job import Job
 from ..model.fixed_point import FixedPoint
 from ..problems import Bisection, Partition, Problem, differencing
 from ..problems.base import ENUMERATION_LIMIT
@@ -15,20 +16,73 @@ from .search import Search
 TEMPERING_SWEEPS = 3000  # that the time must allow each rung, for tempering to get a try
 
 
+def by_kind(search: Search) -> None:
+    """The plan that suits the search's problem."""
+    problem = search.problem
+    if isinstance(problem, Partition):
+        partition(search, problem)
+    elif isinstance(problem, Bisection):
+        bisection(search, problem)
+    else:
+        general(search, problem)
+
+
+def from_initial(search: Search, job: Job) -> None:
+    """Take the given states as first answers, and give a share of the time to their neighbourhood."""
+    rows = len(np.atleast_2d(job.settings.initial))  # type: ignore[arg-type]
+    search.offer(job.initial_spins(0, rows), "the initial state")
+    search.begin()
+    if search.method != "annealing":  # a brief anneal from random states has not beaten them
+        search.reheat(until=0.3)
+
+
+def clamped(search: Search, job: Job) -> None:
+    """Search the problem that is left for the free spins. A bisection has none, and is annealed."""
+    problem = search.problem
+    search.begin()
+    if not job.free.any():
+        return search.proven(search.state, search.method)
+    if isinstance(problem, Bisection):
+        return search.anneal(until=1)
+    held = search.state
+    if isinstance(problem, Partition):  # the clamped numbers act as one more number, on the +1 side
+        fixed_sum = int(problem.integers[~job.free] @ held[~job.free].astype(np.int64))
+        rest: Problem = Partition(np.append(problem.integers[job.free], fixed_sum))
+        exact = problem.lossless
+    else:
+        rest = Problem(problem.network.given(job.free, held))
+        exact = problem.network.fixed.exact and problem.network.magnitude < 2**50
+
+    def tell(state: np.ndarray, method: str) -> None:
+        whole = held.copy()
+        whole[job.free] = state[:-1] * state[-1] if isinstance(rest, Partition) else state
+        search.offer(whole[None], method)
+
+    search.anneal(until=0.05)  # for the statistics
+    inner = search.within(rest, tell, exact)
+    by_kind(inner)
+    search.anneal(until=1)
+
+
 def partition(search: Search, problem: Partition) -> None:
     """Differencing, with ever more of its last steps done by exact search. Annealing cannot match that."""
-    control, numbers = search.control, problem.integers
+    control = search.control
+    numbers = problem.integers
+    began = control.used()
     search.offer(problem.differenced[None], "Karmarkar-Karp")
-    differencing_seconds = control.elapsed()
+    differencing_seconds = control.used() - began
     search.begin()
 
     def work(seed: int) -> None:
-        random, searched, seconds = np.random.default_rng(seed), 0, differencing_seconds
+        random = np.random.default_rng(seed)
+        searched = 0
+        seconds = differencing_seconds
         while search.time_left(until=1) > seconds:
-            began, varied = control.elapsed(), random if searched == differencing.EXACT_LIMIT else None
+            began = control.used()
+            varied = random if searched == differencing.EXACT_LIMIT else None
             searched = min(searched + 8, differencing.EXACT_LIMIT)
             search.offer(differencing.split(numbers, searched, varied)[None], "differencing and exact search")
-            seconds = control.elapsed() - began
+            seconds = control.used() - began
             if searched >= len(numbers):
                 return
 
