@@ -121,19 +121,30 @@ def _annealing_command(build: Callable[..., Any]) -> None:
     commands.command()(command)
 
 
-GraphFile = Annotated[str, Argument(help="A graph, or - for standard input. It may be gzipped.")]
+GraphFile = Annotated[str, Argument(help="A graph, or - for standard input. It may be compressed.")]
 GraphFormat = Annotated[
-    str | None, Option(help="rudy, metis, dimacs, mtx, edges, matrix or numpy.", show_default="recognised")
+    str | None,
+    Option(help="rudy, metis, dimacs, mtx, edges, matrix, numpy, mat or json.", show_default="recognised"),
 ]
-ModelFile = Annotated[str, Argument(help="A model, or - for standard input. It may be gzipped.")]
+ModelFile = Annotated[str, Argument(help="A model, or - for standard input. It may be compressed.")]
 ModelFormat = Annotated[
     str | None,
-    Option(help="qbsolv, biqmac, orlib, coo, bqm, rudy, mtx, matrix or numpy.", show_default="recognised"),
+    Option(
+        help="qbsolv, biqmac, orlib, coo, bqm, rudy, mtx, matrix, numpy, mat or json.",
+        show_default="recognised",
+    ),
 ]
 Header = Annotated[
     bool | None,
     Option(
         "--header/--no-header", help="Whether a list's first line is a header.", show_default="recognised"
+    ),
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        help="The columns of a table to read, by heading or from 1, such as from,to,cost.",
+        show_default="recognised",
     ),
 ]
 Duplicates = Annotated[
@@ -143,17 +154,24 @@ Duplicates = Annotated[
 
 
 @_annealing_command
-def partition(file: Annotated[str, Argument(help="A list of numbers, or - for standard input.")]) -> Any:
+def partition(
+    file: Annotated[str, Argument(help="A list of numbers, or - for standard input.")],
+    columns: Columns = None,
+) -> Any:
     """Split numbers into two sets of nearly equal sum."""
-    return js.Partition(js.read_numbers(file, exact=True))
+    return js.Partition(js.read_numbers(file, exact=True, columns=columns))
 
 
 @_annealing_command
 def maxcut(
-    file: GraphFile, format: GraphFormat = None, header: Header = None, duplicates: Duplicates = None
+    file: GraphFile,
+    format: GraphFormat = None,
+    header: Header = None,
+    duplicates: Duplicates = None,
+    columns: Columns = None,
 ) -> Any:
     """Find the heaviest cut of a graph."""
-    return js.MaxCut(js.read_graph(file, format, header=header, duplicates=duplicates))
+    return js.MaxCut(js.read_graph(file, format, header=header, duplicates=duplicates, columns=columns))
 
 
 @_annealing_command
@@ -162,6 +180,7 @@ def bisect(
     format: GraphFormat = None,
     header: Header = None,
     duplicates: Duplicates = None,
+    columns: Columns = None,
     penalty: Annotated[
         float | None, Option(help="The weight of imbalance squared.", show_default="automatic")
     ] = None,
@@ -171,7 +190,9 @@ def bisect(
 ) -> Any:
     """Find the lightest cut into two halves of equal size, or of equal vertex weight."""
     return js.Bisection(
-        js.read_graph(file, format, header=header, duplicates=duplicates), penalty, slack=slack
+        js.read_graph(file, format, header=header, duplicates=duplicates, columns=columns),
+        penalty,
+        slack=slack,
     )
 
 
@@ -185,9 +206,17 @@ def _model_command(kind: str, summary: str) -> None:
         instance: Annotated[int | None, Option(help="Which problem of an OR-Library file, from 1.")] = None,
         header: Header = None,
         duplicates: Duplicates = None,
+        columns: Columns = None,
     ) -> Any:
         return js.read_model(
-            file, kind, format, maximize=maximize, instance=instance, header=header, duplicates=duplicates
+            file,
+            kind,
+            format,
+            maximize=maximize,
+            instance=instance,
+            header=header,
+            duplicates=duplicates,
+            columns=columns,
         )
 
     build.__name__, build.__doc__ = kind, summary

@@ -36,6 +36,10 @@ def recall(
     copies: Annotated[int, Option(help="Cues that --noise makes of each pattern.")] = 1,
     shape: Annotated[str | None, Option(metavar="HEIGHTxWIDTH", help="Makes pictures of text rows.")] = None,
     layout: Annotated[str, Option(help="Whether a text row lists its picture by row or by column.")] = "row",
+    threshold: Annotated[
+        float | None,
+        Option(help="For grey pictures: the level, from 0 to 255, above which a pixel is white."),
+    ] = None,
     rule: Annotated[list[str] | None, Option(help=_RULES, show_default="hebb, hopfield")] = None,
     units: Annotated[str | None, Option(help="spin (±1) or binary (0/1).", show_default="spin")] = None,
     degree: Annotated[int | None, Option(help="Of the polynomial rule.", show_default="4")] = None,
@@ -76,13 +80,13 @@ def recall(
     if plot:
         parsing.check_figure_path(plot)
     storage, update = _rules(rule or [])
-    reading: dict[str, Any] = {"shape": _shape(shape), "order": layout}
+    reading: dict[str, Any] = {"shape": _shape(shape), "order": layout, "threshold": threshold}
     learning = {"rule": storage, "units": units, "degree": degree, "epsilon": epsilon, "dreams": dreams}
     memory = _memory(patterns, store or [], reading, {k: v for k, v in learning.items() if v is not None})
     if memory.patterns.ndim == 3:
         reading["shape"] = memory.patterns.shape[1:]
     seed = ProcessGroup.of(distributed).gathered(chosen_seed(seed))[0]
-    starts = js.read_patterns(cues, **reading) if noise is None else memory.noisy(noise, copies, seed)
+    starts = js.read_patterns(cues or [], **reading) if noise is None else memory.noisy(noise, copies, seed)
     if out and out.suffix.lower() in formats.IMAGE_SUFFIXES and starts.ndim != 3:
         raise ValueError(f"only pictures can be written to {out}: give --shape")
     inputs = formats.files([patterns, *(store or []), *([cues] if cues else [])])

@@ -24,12 +24,13 @@ Metric = Annotated[
 ]
 
 
-def cities(file: str | None, metric: str | None) -> "js.Tsp":
+def cities(file: str | None, metric: str | None, columns: str | None = None) -> "js.Tsp":
     """The instance in the file, or without a file the ten cities of 1985."""
     if file is not None:
-        return js.read_cities(file, metric=metric)
-    if metric is not None:
-        raise ValueError("--metric says how to read a file of cities, but there is no file")
+        return js.read_cities(file, metric=metric, columns=columns)
+    if metric is not None or columns is not None:
+        option = "--columns" if metric is None else "--metric"
+        raise ValueError(f"{option} says how to read a file of cities, but there is no file")
     return js.Tsp()
 
 
@@ -48,6 +49,9 @@ def tsp(
         ),
     ] = None,
     metric: Metric = None,
+    columns: Annotated[
+        str | None, Option(help="Those of the coordinates, by heading or from 1.", show_default="recognised")
+    ] = None,
     method: Annotated[str, Option(help="annealed, which needs no tuning, or classic.")] = "annealed",
     replicas: Annotated[int | None, Option(help="Independent runs.", show_default="256")] = None,
     steps: Annotated[
@@ -95,7 +99,7 @@ def tsp(
         parsing.check_out_path(animate, file)
     goal = parsing.target(target)
     classic = {"A": a, "B": b, "C": c, "D": d, "n_prime": n_prime, "u0": u0, "tau": tau, "step": step}
-    instance = cities(file, metric)
+    instance = cities(file, metric, columns)
     instance.optimum()  # the report needs it, and Ctrl-C after the run would lose the tours
     result = js.hopfield_tank(
         instance,

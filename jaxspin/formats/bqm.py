@@ -1,7 +1,7 @@
 """dimod's binary files."""
 
 import io
-import struct
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,28 +19,13 @@ def bqm_file(contents: Contents, options: Options) -> Entries:
     try:
         _check_neighbours(contents.data)
         model = from_bqm(dimod.BinaryQuadraticModel.from_file(contents.data))
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        OverflowError,
-        RuntimeError,
-        SyntaxError,
-        struct.error,
-    ) as error:
+    except Exception as error:  # dimod meets a damaged file with errors of every kind
         raise ValueError(f"{contents.name} cannot be read as dimod's binary file: {error}") from None
-    terms, spins = model.network.terms, np.arange(model.size)
-    pairs = terms.pairs.tocoo()
-    return Entries(
-        model.size,
-        np.append(spins, pairs.row),
-        np.append(spins, pairs.col),
-        np.append(terms.linear, pairs.data),
-        lambda _, message: ValueError(f"{contents.name}: {message}"),
-        labels=model.labels,
-        kind="qubo" if model.binary else "ising",
-        offset=model.network.constant,
-    )
+    pairs = model.network.terms.pairs.tocoo()
+    entries = Entries(model.size, pairs.row, pairs.col, pairs.data, lambda _, text: ValueError(text))
+    entries.add_linear(model.network.terms.linear)
+    kind = "qubo" if model.binary else "ising"
+    return replace(entries, labels=model.labels, kind=kind, offset=model.network.constant)
 
 
 def _check_neighbours(data: bytes) -> None:

@@ -5,124 +5,170 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base import checks
 from .contents import Contents
-from .entries import Entries, Options
-from .text import TextFile
+from .entries import Entries, Options, size_fault
+from .table import Table
+from .text import with_blanks
 
-_COUNTS = "the counts of vertices and edges"
-_UNUSED = "cdvxs"  # comments, and DIMACS's lines for geometry, parameters and a known solution
+_UNUSED = "dvxs"  # DIMACS's lines for geometry, parameters and a known solution
 _LETTERED = re.compile(r"\n[ \t\"]*([A-Za-z])(.*)")
 
 
-def rudy(file: TextFile, options: Options) -> Entries:
+def rudy(table: Table, options: Options) -> Entries:
     """A line `n m`, then m lines `i j w`, counted from 1. Without a third column every weight is 1."""
-    size, promised = file.counts(0, range(2, 3), _COUNTS)
-    return listed(file, 0, len(file.rows), size, promised, weighted=not options.graph)
+    size, promised = counts(table, table.start, (2,), "the counts of vertices and edges")
+    return listed(table, table.body, size, promised, options.first, weighted=not options.graph)
 
 
-def biqmac(file: TextFile, options: Options) -> Entries:
-    """The layout of rudy, for one triangle of a symmetric Q."""
-    return replace(rudy(file, options), kind="qubo", doubled=True, repeats="refuse")
+def biqmac(table: Table, options: Options) -> Entries:
+    """The layout of rudy, for one triangle of a symmetric Q. QOBLIB's `.qs` files have it too."""
+    return replace(rudy(table, options), kind="qubo", doubled=True, repeats="refuse")
 
 
-def orlib(file: TextFile, options: Options) -> Entries:
+def orlib(table: Table, options: Options) -> Entries:
     """A count of problems, then each in Biq Mac's layout. They are to be maximised."""
-    (count,) = file.counts(0, range(1, 2), "the count of problems")
-    blocks, row = list[tuple[int, int, int, int]](), 1
-    while row < len(file.rows):
-        size, promised = file.counts(row, range(2, 3), f"the counts that begin problem {len(blocks) + 1}")
-        blocks.append((row, min(row + 1 + promised, len(file.rows)), size, promised))
-        row += 1 + promised
+    (count,) = counts(table, table.start, (1,), "the count of problems")
+    blocks: list[tuple[range, int, int]] = []
+    rows = table.body[1:]
+    while rows:
+        size, promised = counts(table, rows[0], (2,), f"the counts that begin problem {len(blocks) + 1}")
+        blocks.append((rows[: 1 + promised], size, promised))
+        rows = rows[1 + promised :]
     if len(blocks) != count or not count:
-        raise file.error(0, f"the header promises {count:,} problems, but the file lists {len(blocks):,}")
-    if options.instance is None and count > 1:
-        raise file.error(0, f"this file holds {count} problems: choose one with --instance 1 to {count}")
-    if (instance := options.instance or 1) > count:
-        raise file.error(0, f"this file holds {count} problems, so there is no instance {instance}")
-    entries = listed(file, *blocks[instance - 1], weighted=True)
-    entries.notes.append(f"problem {instance} of {count}")
-    return replace(entries, kind="qubo", doubled=True, repeats="refuse", maximize=True)
+        fault = f"the header promises {count:,} problems, but the file lists {len(blocks):,}"
+    elif options.instance is None and count > 1:
+        fault = f"this file holds {count} problems: choose one with --instance 1 to {count}"
+    elif (instance := options.instance or 1) > count:
+        fault = f"this file holds {count} problems, so there is no instance {instance}"
+    else:
+        entries = listed(table, *blocks[instance - 1], first=1, weighted=True)
+        entries.notes.append(f"problem {instance} of {count}")
+        return replace(entries, kind="qubo", doubled=True, repeats="refuse", maximize=True)
+    raise table.error(table.start, fault)
 
 
 def dimacs(contents: Contents, options: Options) -> Entries:
     """A line `p edge n m`, lines `e i j` with or without weights, and perhaps lines `n i weight`."""
-    file, nodes = _without_letters(contents, "ea", "n")
-    entries = replace(rudy(file, options), repeats="merge")
+    table, nodes = _without_letters(contents, graph=True)
+    size, promised = counts(table, table.start, (2,), "the counts of vertices and edges")
+    count = len(table.body) - 1
+    halved = count > 0 and promised == 2 * count  # many files count an edge from both its ends
+    mirrored = count == 2 * promised  # and some list it from both
+    entries = listed(table, table.body, size, count if halved or mirrored else promised, first=1)
+    pairs = (entries.rows, entries.columns)
+    if mirrored and np.unique(np.sort(pairs, axis=0), axis=1).shape[1] != promised:
+        raise table.error(
+            table.start, f"the header promises {promised:,} edges, but the file lists {count:,}"
+        )
+    entries.notes += [f"the header's {promised:,} counts each edge twice"] * halved
+    unused = [line for line in table.comments.values() if line.startswith("%%")]
+    entries.notes += [f"skipped {len(unused):,} lines that begin with d, v, x or s"] * bool(unused)
     if nodes:
-        weighed = TextFile(contents, nodes)
-        table = weighed.values(range(len(weighed.rows)), 2, "two numbers, a vertex and its weight")
-        vertices, weights = indices(weighed, 0, table.reshape(-1, 2)[:, :1], entries.size)[:, 0], table[1::2]
-        if (again := np.setdiff1d(np.arange(len(vertices)), np.unique(vertices, return_index=True)[1])).size:
+        weighed = Table(contents, nodes, only_numbers=True)
+        rows = range(len(weighed.rows))
+        values = weighed.values(rows, 2, "two numbers, a vertex and its weight").reshape(-1, 2)
+        vertices = _indices(weighed, 0, values[:, :1], size, 1)[:, 0]
+        if (again := np.setdiff1d(rows, np.unique(vertices, return_index=True)[1])).size:
             raise weighed.error(again[0], "this vertex has a weight already")
-        if (weights < 0).any():
-            raise weighed.error(int(weights.argmin()), "a vertex cannot weigh less than 0")
-        entries.vertex_weights = np.ones((entries.size, 1), weights.dtype)
-        entries.vertex_weights[vertices, 0] = weights
-    return entries
+        if (values[:, 1] < 0).any():
+            raise weighed.error(int(values[:, 1].argmin()), "a vertex cannot weigh less than 0")
+        entries.vertex_weights = np.ones((size, 1), values.dtype)
+        entries.vertex_weights[vertices, 0] = values[:, 1]
+    return replace(entries, repeats="merge")
 
 
 def qbsolv(contents: Contents, options: Options) -> Entries:
     """A line `p qubo topology n diagonals couplers`, then lines `i j w`, counted from 0."""
-    file, _ = _without_letters(contents, "", "")
-    size, diagonals, couplers = file.counts(0, range(3, 4), "the counts of nodes, diagonals and couplers")
-    entries = listed(file, 0, len(file.rows), size, diagonals + couplers, first=0, weighted=True)
-    checks.fits_in_memory(200 * size, f"{file.name}, with {size:,} variables,", "it is too large")
-    return replace(entries, kind="qubo", repeats="refuse", labels=tuple(range(size)))
+    table, _ = _without_letters(contents, graph=False)
+    what = "the counts of nodes, diagonals and couplers"
+    size, diagonals, couplers = counts(table, table.start, (3,), what)
+    entries = listed(table, table.body, size, diagonals + couplers, first=0, weighted=True)
+    entries.take_constants(table)
+    return replace(entries, kind="qubo", repeats="refuse")
+
+
+def counts(table: Table, row: int, lengths: tuple[int, ...], what: str) -> list[int]:
+    """A row of whole numbers, of one of these lengths."""
+    header = table.numbers(row)
+    if len(header) not in lengths or any(count < 0 or count % 1 for count in header):
+        raise table.error(row, f"expected {what}, found {table.shown(row)}")
+    return list(map(int, header))
 
 
 def listed(
-    file: TextFile, header: int, stop: int, size: int, promised: int, first: int = 1, weighted: bool = False
+    table: Table, block: range, size: int, promised: int, first: int | None, weighted: bool = False
 ) -> Entries:
-    """The entries between a header row and row `stop`, whose vertices are counted from `first`."""
-    rows = range(header + 1, stop)
-    width = 3 if weighted or any(len(file.rows[row].split()) != 2 for row in [*rows[:9], *rows[-9:]]) else 2
+    """The entries below the row of counts that begins a block of rows.
+
+    Their vertices are counted from `first`. If that is None, they count from 0 where 0 occurs and n does not.
+    """
+    rows = block[1:]
+    if fault := size_fault(size, len(rows)):
+        raise table.error(block[0], fault)
+    width = 3 if weighted or any(len(table.cells(row)) != 2 for row in [*rows[:9], *rows[-9:]]) else 2
     what = "an edge as three numbers, i j w" if width == 3 else "an edge as two numbers, i j"
-    table = file.values(rows, width, what).reshape(-1, width)
-    if len(table) != promised:
-        raise file.error(header, f"the header promises {promised:,} edges, but the file lists {len(table):,}")
-    ends = indices(file, rows.start, table[:, :2], size, first)
-    weights = table[:, 2] if width == 3 else np.ones(promised, np.int64)
-    return Entries(size, ends[:, 0], ends[:, 1], weights, lambda k, text: file.error(rows[k], text))
+    values = table.values(rows, width, what).reshape(-1, width)
+    if len(rows) != promised:
+        raise table.error(
+            block[0], f"the header promises {promised:,} edges, but the file lists {len(rows):,}"
+        )
+    doubt = ""
+    if first is None:
+        reaches_size = values[:, :2].max(initial=0) >= size
+        first = 1 if reaches_size or values[:, :2].all() else 0
+        if first and not reaches_size:
+            doubt = f"neither 0 nor {size} occurs: if the file counts from 0, its 1 is first in a solution"
+    ends = _indices(table, rows.start, values[:, :2], size, first)
+    weights = values[:, 2] if width == 3 else np.ones(promised, np.int64)
+    entries = Entries(size, ends[:, 0], ends[:, 1], weights, lambda k, text: table.error(rows[k], text))
+    entries.labels = None if first else tuple(range(size))
+    entries.notes += [doubt] * bool(doubt)
+    return entries
 
 
-def indices(file: TextFile, start: int, ends: np.ndarray, size: int, first: int = 1) -> np.ndarray:
+def _indices(table: Table, start: int, ends: np.ndarray, size: int, first: int) -> np.ndarray:
     """The vertices in the leading columns of the rows from `start`, counted from 0."""
     wrong = (ends < first) | (ends >= size + first)
     if ends.dtype.kind == "f":
         wrong |= ends != np.rint(ends)
     if wrong.any():
         row, column = np.argwhere(wrong)[0]
-        found = file.rows[start + row].split()[column]
-        raise file.error(start + row, f"vertex {found} is not one of {first} to {size + first - 1}")
+        found = table.cells(start + row)[column]
+        raise table.error(start + row, f"vertex {found} is not one of {first} to {size + first - 1}")
     return ends.astype(np.int32) - first
 
 
-def _without_letters(contents: Contents, edges: str, nodes: str) -> tuple[TextFile, str]:
+def _without_letters(contents: Contents, graph: bool) -> tuple[Table, str]:
     """The numbers of the `p` line and of the edges; and apart, line for line, those of the nodes."""
     text = "\n" + contents.text
-    for letter in edges:  # far quicker than the pattern
-        text = text.replace(f"\n{letter} ", "\n ")
-    found: list[str] = []
-    line, place, last_found, begun = -1, 0, 0, False
+    if graph:  # far quicker than the pattern
+        text = text.replace("\ne ", "\n").replace("\na ", "\n")
+    nodes: list[str] = []
+    line = -1
+    place = last_node = 0
+    begun = False
 
     def numbers(match: re.Match[str]) -> str:
-        nonlocal line, place, last_found, begun
-        line, place = line + text.count("\n", place, match.end()), match.end()
-        letter, words = match[1].lower(), re.sub(r'[,;"]', " ", match[2]).split()
+        nonlocal line, place, last_node, begun
+        line += text.count("\n", place, match.end())
+        place = match.end()
+        letter = match[1].lower()
         if letter == "p" and not begun and not match[2][:1].isalpha():
             begun = True
-            return "\n" + " ".join(words[1 if edges else 2 :])
-        if letter in edges and begun:
-            return "\n" + match[2]
-        if letter in nodes and begun:
-            found.append("\n" * (line - last_found) + match[2])
-            last_found = line
-        elif letter not in _UNUSED and begun:
+            return "\n" + " ".join(with_blanks(match[2]).split()[1 if graph else 2 :])
+        if letter == "c" or not begun:
+            return "\n# " + re.sub(r"^\W*[cC]\b", "", match[0][1:])
+        if letter in _UNUSED and graph:
+            return "\n%%"
+        if letter not in "ean" or not graph:
             raise contents.error(line, f"{match[0].strip()[:40]!r} does not belong in this format")
+        if letter != "n":
+            return "\n" + match[2]
+        nodes.append("\n" * (line - last_node) + match[2])
+        last_node = line
         return "\n"
 
     plain = _LETTERED.sub(numbers, text)[1:]
     if not begun:
         raise ValueError(f"{contents.name} has no line that begins with p and gives its counts")
-    return TextFile(contents, plain), "".join(found)
+    return Table(contents, plain, only_numbers=True), "".join(nodes)

@@ -1,135 +1,179 @@
 """Lists of edges, or of a model's terms: `a b [weight]`, under any labels."""
 
 import re
+import unicodedata
+import warnings
+from collections import Counter
 from dataclasses import replace
-from typing import Any
+from itertools import filterfalse, islice
 
 import numpy as np
 
-from .columns import Edges, labelled, numbered
+from .contents import Contents
 from .entries import Entries, Options
-from .labels import as_labels, doubt_labels, named_columns
-from .sheet import MOST_TITLES, Sheet
-from .text import meant_as_number
+from .labels import labelled_entries, numbered_entries
+from .table import ID_HEADING, MOST_TITLES, Table, column_names
+from .text import counts_up, meant_as_number
 
-VARTYPE = re.compile(r"#.*?vartype[:=][ \t]*(\w*)", re.IGNORECASE)
+VARTYPE = re.compile(r"#.*?vartype[ \t]*[:=][ \t]*(\w*)", re.IGNORECASE)
+_SAMPLE = 1000  # rows that show what a column holds
 _KINDS = {"SPIN": "ising", "BINARY": "qubo"}
-_NO_INDEX = re.compile(r"-[\d.]+|\d*\.\d+")
+_END = "source|src|from|start|head|tail|target|dst|dest|destination|to|end|node|vertex|var|row|col|column"
+_END_NAME = re.compile(rf"(({_END})[ _-]?)+(n?id|[12abuv])?|n?id[ _-]?[12]|[uvij]", re.IGNORECASE)
+_WEIGHT_NAME = re.compile(r"(edge[ _-]?)?weights?|w|value|bias", re.IGNORECASE)
+_ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}")  # as networkx writes them
 
 
-def edge_list(sheet: Sheet, options: Options) -> Entries:
+def edge_list(table: Table, options: Options) -> Entries:
     """An edge a row. SNAP lists an undirected edge in both directions, so that counts as one."""
-    start, header = _skip_titles(sheet), options.header
-    names = sheet.cells(start - 1) if start else []
-    columns = _columns(sheet, start, names, options.graph)
-    if header and len(names) < 2:
-        start, header = start + 1, False
-    elif header is False and len(names) == sheet.width:
-        start -= 1
-    if start == len(sheet.rows) or (
-        header is None and sheet.rows[start:] == sheet.rows[-1:] and named_columns(sheet.cells(-1))
-    ):
-        raise sheet.error(-1, "no edges follow this header")
-    unsure = header is not False and sheet.width == 2
-    edges = numbered(sheet, _below_words(sheet, start) if unsure else start, columns) or labelled(
-        sheet, start, columns
+    _place_header(table, options)
+    names = next((cells for cells in table.headings() if names_ends(cells, table.width)), table.header)
+    names = names if len(names) >= table.width else []
+    counts = (2, 3) if options.graph else (3,)
+    columns = table.chosen(options.columns, counts) if options.columns else _columns(table, names, counts)
+    entries = numbered_entries(table, columns) or labelled_entries(table, columns, len(names))
+    if options.header is None:
+        _check_first_rows(table, entries)
+    entries.notes += table.notes(names, columns) + table.refuse_rows_as_comments(
+        "a comment or an edge", names
     )
-    start, ends, weights, labels = _without_header(sheet, edges, header) if unsure else edges
-    entries = Entries(
-        len(labels), ends[:, 0], ends[:, 1], weights, lambda k, text: sheet.error(start + k, text)
-    )
-    numbering = start == 0 and sheet.rows[0].strip() in ("0,1", "0,1,2")  # pandas names columns so
-    if numbering and header is None and len(ends) > 1 and not np.isin(ends[0], ends[1:]).any():
-        raise sheet.error(0, "is this a header or an edge? Give --header or --no-header")
-    entries.labels, entries.repeats = tuple(labels), "mirror"
-    for row in range(start):
-        shown = repr(sheet.rows[row].strip()[:40])
-        if not options.header and _names_a_vertex(sheet, row, labels):
-            raise sheet.error(row, f"{shown} names a vertex, but is no edge like the others")
-        entries.notes.append(f"skipped {shown}")
-    if len(columns) < sheet.width:
-        entries.notes.append(f"read only the columns {', '.join(names[k] for k in columns)}")
-    if isinstance(labels[0], str):
-        doubt_labels(entries, labels)
+    if names and columns[2:] and not _WEIGHT_NAME.fullmatch(names[columns[2]]):
+        entries.notes.append(f"the weights are {names[columns[2]][:40]!r}")
+    _warn_of_slips(entries)
     return entries
 
 
-def coo(sheet: Sheet, options: Options) -> Entries:
+def coo(table: Table, options: Options) -> Entries:
     """dimod's coordinates, `i j bias`. A label with itself is a linear term, and repeats add."""
-    entries = edge_list(sheet, options)
-    labels = entries.labels or ()
-    if wrong := [k for k, label in enumerate(labels) if _NO_INDEX.fullmatch(str(label))]:
-        raise entries.error(
-            entries.first_with(wrong[0]), f"{labels[wrong[0]]} is neither an index nor a name"
-        )
-    text, kind = sheet.text, None
-    for match in VARTYPE.finditer(text):
-        if match[1].upper() not in _KINDS or kind not in (None, _KINDS[match[1].upper()]):
-            raise sheet.error_at(match.start(), "the vartype must be either SPIN or BINARY")
-        kind = _KINDS[match[1].upper()]
-    return replace(entries, kind=kind, repeats="sum")
+    entries = edge_list(table, options)
+    for index, label in enumerate(entries.labels or ()):
+        if re.fullmatch(r"-[\d.]+|\d*\.\d+", label) if isinstance(label, str) else str(label)[0] == "-":
+            raise entries.error(entries.first_with(index), f"{label} is neither an index nor a name")
+    for line, comment in table.comments.items():
+        if match := VARTYPE.search(comment):
+            if match[1].upper() not in _KINDS or entries.kind not in (None, _KINDS[match[1].upper()]):
+                raise table.contents.error(line, "the vartype must be either SPIN or BINARY")
+            entries.kind = _KINDS[match[1].upper()]
+    return replace(entries, repeats="sum")
 
 
-def _columns(sheet: Sheet, start: int, names: list[str], graph: bool) -> list[int]:
-    """Those of the two ends and of the weight. A third column of numbers is the weight, whatever its name."""
-    columns = named_columns(names) if len(names) == sheet.width else None
-    if columns is None:
-        columns = list(range(sheet.width))
-    elif columns == [0, 1] and sheet.width == 3:
-        columns += [2] * any(map(meant_as_number, [*sheet.cells(start)[2:], *sheet.cells(-1)[2:]]))
-    if len(columns) not in ((2, 3) if graph else (3,)):
-        wanted = "two labels and perhaps a weight" if graph else "two labels and a weight"
-        advice = ": name the columns source, target and weight" * (sheet.width > 3)
-        raise sheet.error(start, f"expected {wanted}, but the width of the rows is {sheet.width}{advice}")
+def names_ends(cells: list[str], width: int = 0) -> bool:
+    """Whether a row of at least `width` cells has the usual names of an edge's two ends."""
+    return len(cells) >= width and sum(bool(_END_NAME.fullmatch(cell)) for cell in cells) == 2
+
+
+def without_attributes(contents: Contents) -> str | None:
+    """For an edge list by networkx, the text with a weight in place of each dict of attributes."""
+    text = contents.text
+    if not (text[-99:].rstrip().endswith("}") and re.search(r"[ \t,;]\{('|\})", text)):
+        return None
+
+    def weight(match: re.Match[str]) -> str:
+        if not match[1] and (other := re.search(r"('[^']*'): (np\.|-?\d)", match[0])):
+            advice = f"save with write_edgelist(data=[{other[1]}]), or with data=False"
+            raise contents.error(
+                text.count("\n", 0, match.start()), f"is {other[1]} the weight? Then {advice}"
+            )
+        return match[1] or "1"
+
+    return _ATTRIBUTES.sub(weight, text)
+
+
+def _place_header(table: Table, options: Options) -> None:
+    """Follow the user's word on the header. Rows of words are edges if a word comes again as a label."""
+    headed = len(table.header) >= table.width
+    if options.header and not headed:
+        table.start += 1
+    elif options.header is False:
+        table.start -= headed
+    elif not table.indexed:
+        sample = [table.cells(row) for row in range(len(table.rows))[:_SAMPLE]]
+        seen = Counter(cell for cells in sample for cell in cells)
+        for row, cells in enumerate(sample[:MOST_TITLES]):
+            if (
+                len(cells) == table.width == 2
+                and not options.header
+                and max(seen[cell] for cell in cells) > 1
+            ):
+                table.start = min(table.start, row)
+                break
+            named = names_ends(cells) or set(column_names(options.columns or "?")) <= set(
+                map(str.casefold, cells)
+            )
+            if named and not any(map(meant_as_number, cells)):
+                table.start = max(table.start, row + 1)
+                break
+    if not table.body:
+        raise table.error(-1, "no edges follow this header")
+
+
+def _columns(table: Table, names: list[str], counts: tuple[int, ...]) -> list[int]:
+    """Those of the two ends and of the weight. Beside named ends, a lone column of numbers is the weight."""
+    columns = list(range(table.indexed, table.width))
+    if names_ends(names):
+        ends = [k for k, name in enumerate(names) if _END_NAME.fullmatch(name)]
+        others = [k for k in range(table.indexed, len(names)) if k not in ends]
+        others = [k for k in others if not ID_HEADING.fullmatch(names[k])]
+        weights = [k for k in others if _WEIGHT_NAME.fullmatch(names[k])]
+        columns = ends + (weights or [k for k in others if any(map(_is_value, table.column(k, _SAMPLE)))])
+        doubtful = len(columns) > 3
+    else:
+        numbered = names and ID_HEADING.fullmatch(names[0]) and counts_up(table.column(0, _SAMPLE))
+        misplaced = names and any(_WEIGHT_NAME.fullmatch(names[k]) for k in columns[:2])
+        doubtful = len(columns) > 3 or bool(misplaced or (numbered and len(columns) == 3))
+        if not doubtful and len(names) > table.width and table.width == 2 + table.indexed:
+            doubtful = any(map(_is_value, table.column(table.width, _SAMPLE)))
+    if doubtful:
+        raise table.error(table.start, "which columns hold the two ends and the weight? Give --columns")
+    if len(columns) not in counts:
+        wanted = "two labels and perhaps a weight" if 2 in counts else "two labels and a weight"
+        raise table.error(table.start, f"expected {wanted}, but the width of the rows is {table.width}")
     return columns
 
 
-def _below_words(sheet: Sheet, start: int) -> int:
-    """The first row with a number. Words above numbered edges are no labels, unless one comes twice."""
-    words: list[str] = []
-    for row in range(start, len(sheet.rows))[:MOST_TITLES]:
-        if any(map(meant_as_number, cells := sheet.cells(row))):
-            return row if len(set(words)) == len(words) else start
-        words += cells
-    return start
+def _is_value(cell: str) -> bool:
+    """A number or a mistyped one, but no date."""
+    return meant_as_number(cell) and not re.match(r"\d+[-/:]\d+[-/:]\d", cell)
 
 
-def _names_a_vertex(sheet: Sheet, row: int, labels: list[Any]) -> bool:
-    """Whether a row that was skipped may be a damaged edge, or the top of a matrix."""
-    cells = sheet.cells(row)
-    if named_columns(cells) or not sheet.wordy(row):
-        return False
-    known = [as_labels([cell])[0] in labels for cell in filter(None, cells[:MOST_TITLES])]
-    return all(known) or (
-        len(cells) <= 3 and any(known[: 1 + (len(cells) == sheet.width or bool(sheet.separator))])
-    )
+def _check_first_rows(table: Table, entries: Entries) -> None:
+    """Refuse a skipped row that may be a damaged edge, and a first edge that may be a header."""
+    labels = entries.labels or ()
+    for row in range(table.start):
+        cells = table.cells(row)
+        if cells and cells[0] and not meant_as_number(cells[0]) and not names_ends(cells, 3):
+            known = [cell in labels or (cell.isdecimal() and int(cell) in labels) for cell in cells[:3]]
+            ends = 2 if len(cells) == table.width or table.separator else 1
+            if all(known) or (len(cells) <= table.width + 1 and any(known[:ends])):
+                advice = "correct it, or give --header"
+                raise table.error(row, f"{table.shown(row)} names a vertex, but is no edge: {advice}")
+    if len(table.body) == 1 or names_ends(table.header) or table.indexed:
+        return
+    cells = table.cells(table.start)
+    first = [entries.rows[0], entries.columns[0]]
+    words = not any(map(meant_as_number, cells)) and len(table.header) < max(table.width, 3)
+    by_pandas = not table.start and table.separator and counts_up(cells, (0,))  # which numbers the columns
+    if (words or by_pandas) and not np.isin(first, [entries.rows[1:], entries.columns[1:]]).any():
+        doubt = f"is {table.shown(table.start)} a header or an edge? Give --header or --no-header"
+        raise table.error(table.start, doubt)
+    entries.notes += [f"the first line, {table.shown(0)}, is an edge"] * bool(by_pandas)
 
 
-def _skip_titles(sheet: Sheet) -> int:
-    """The first row that could be an edge: as wide as the others, with a number where they have a weight."""
-    last = sheet.cells(-1)
-    for row in range(min(MOST_TITLES, len(sheet.rows) - 1)):
-        cells = sheet.cells(row)
-        weightless = any(
-            meant_as_number(b) > meant_as_number(a) for a, b in zip(cells[2:], last[2:], strict=False)
-        )
-        named = len(cells) > 2 and named_columns(cells) and not any(map(meant_as_number, cells))
-        if not (sheet.wordy(row) and (len(cells) != sheet.width or weightless or named)):
-            return row
-    return min(MOST_TITLES, len(sheet.rows) - 1)
-
-
-def _without_header(sheet: Sheet, edges: Edges, header: bool | None) -> Edges:
-    """Two words are an edge if either comes again, and otherwise may be the names of the columns."""
-    start, ends = edges[:2]
-    if not sheet.wordy(start) or len(ends) == 1:
-        return edges
-    alone = (np.bincount(ends.ravel())[ends[:MOST_TITLES]] == 1).all(axis=1).tolist()
-    leading = range([*alone, False].index(False))
-    skip = next((k + 1 for k in leading if named_columns(sheet.cells(start + k))), int(bool(header)))
-    if skip:
-        return labelled(sheet, min(start + skip, len(sheet.rows) - 1), [0, 1])
-    if leading and not (start and named_columns(sheet.cells(start - 1))):
-        shown = sheet.rows[start].strip()[:40]
-        raise sheet.error(start, f"is {shown!r} a header or an edge? Give --header or --no-header")
-    return edges
+def _warn_of_slips(entries: Entries) -> None:
+    """Warn of labels that look like slips: a word among numbers, or two spellings of one name."""
+    if not isinstance((entries.labels or (0,))[0], str):
+        return
+    labels = list(map(str, entries.labels or ()))
+    words = list(islice(filterfalse(str.isdecimal, labels), 3))
+    if 0 < len(words) < min(3, len(labels) / 2):
+        label = words[0]
+        doubt = "is no number, as most labels are"
+    else:
+        spellings = unicodedata.normalize("NFKC", "\n".join(labels)).casefold().split("\n")
+        if len(set(spellings)) == len(spellings):
+            return
+        common = Counter(spellings).most_common(1)[0][0]
+        other, label, *_ = (labels[k] for k, spelling in enumerate(spellings) if spelling == common)
+        doubt = f"is spelled much like {other[:40]!r}"
+    place = entries.error(entries.first_with(labels.index(label)), f"{label[:40]!r} {doubt}")
+    warnings.warn(f"{place}, but counts as a label of its own", stacklevel=2)

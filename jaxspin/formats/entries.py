@@ -1,5 +1,6 @@
 """What every format comes down to: a list of (i, j, weight), and the rule for a pair that is listed twice."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,11 +10,21 @@ from scipy import sparse
 
 from .._base import checks
 from ..model import convert
+from .table import Columns, Table
+from .text import number
 
 # sum: repeats add. merge: they are one, and must agree. refuse: the format gives them no meaning.
 # mirror: they are one if every pair is listed once in each direction, and otherwise ambiguous.
 Repeats = Literal["sum", "merge", "refuse", "mirror"]
 DUPLICATES = ("sum", "merge")  # the rules that users may ask for
+
+_MOST_UNUSED = 10_000_000  # declared vertices that no entry names
+_VERTEX_BYTES = 100  # that even one replica takes
+_CONSTANT = re.compile(
+    r"\b(?:(?:objective|obj|energy|global)[ _]?)?(offset|constant|scale)(?:[ _](?:term|factor))?\b"
+    r"(?:[\s\",;]*([:=]))?[\s\",;]*([-+.\d]\S*?)[\",;]*(?=\s|$|[,;][A-Za-z])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,25 @@ class Options:
     graph: bool  # it should hold a graph, not a model
     header: bool | None = None
     instance: int | None = None
+    columns: Columns | None = None
+    first: int | None = None  # the number of the first vertex, below a line of counts
+    kind: str | None = None  # "qubo" or "ising"
+
+
+def size_fault(size: int, entries: int) -> str | None:
+    """What is wrong with the number of vertices that a file declares, before any memory goes to them."""
+    if size > checks.SPIN_LIMIT:
+        return f"{size:,} vertices are more than the limit of {checks.SPIN_LIMIT:,}"
+    if size - 2 * entries > _MOST_UNUSED:
+        return (
+            f"{size:,} vertices are declared, but at most {2 * entries:,} occur: correct the count, or "
+            "list only the entries, without it"
+        )
+    try:
+        checks.fits_in_memory(_VERTEX_BYTES * size, f"a problem of {size:,} vertices", "it is too large")
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 @dataclass
@@ -42,7 +72,40 @@ class Entries:
     kind: str | None = None  # "qubo" or "ising"
     doubled: bool = False  # each pair stands for both halves of a symmetric matrix
     maximize: bool = False
+    whole_matrix: bool = False  # both (i, j) and (j, i) count
     offset: float = 0
+    scale: float = 1  # the value is scale * (terms + offset)
+
+    def add_linear(self, linear: np.ndarray) -> None:
+        """Put a term for each variable on the diagonal."""
+        self.rows = np.append(self.rows, np.arange(self.size))
+        self.columns = np.append(self.columns, np.arange(self.size))
+        self.weights = np.append(self.weights, linear)
+
+    def take_constants(self, table: Table) -> None:
+        """Take the offset and the scale that comments and titles state, as QOBLIB and bqpjson write them."""
+        titles = {
+            table.lines[row]: table.rows[row]
+            for row in range(table.start)
+            if _CONSTANT.search(table.rows[row])
+        }
+        stated: dict[str, float] = {}
+        for line, text in (table.comments | titles).items():
+            # A statement stands alone, or among others such as vartype=SPIN. In a sentence it is only noted.
+            alone = not re.search(r"\w", re.sub(r"\w+\s*[:=]\s*\S+|\(.*\)", "", _CONSTANT.sub("", text)))
+            for match in _CONSTANT.finditer(text):
+                name = "scale" if match[1].lower() == "scale" else "offset"
+                if not alone:
+                    self.notes.append(f"did not apply {match[0]!r}, in line {line + 1}")
+                    continue
+                try:
+                    value = number(match[3])
+                except ValueError as error:
+                    raise table.contents.error(line, f"the {name} {error}") from None
+                if stated.setdefault(name, value) != value:
+                    raise table.contents.error(line, f"the {name} is stated again, with another value")
+        self.offset = stated.get("offset", self.offset)
+        self.scale = stated.get("scale", self.scale)
 
     def first_with(self, index: int) -> int:
         """The first entry in that row or column."""
@@ -50,15 +113,16 @@ class Entries:
 
     def settle(self, name: str, duplicates: str | None = None) -> tuple[np.ndarray, sparse.csr_array]:
         """The diagonal, and the strict upper triangle with the repeats settled."""
-        name, rule = f"the weights in {name}", duplicates or self.repeats
+        name = f"the weights in {name}"
+        rule = duplicates or self.repeats
         weights = checks.number_array(self.weights, name)
         checks.within_limit(checks.absolute_sum(weights), name)
-        low, high = np.minimum(self.rows, self.columns), np.maximum(self.rows, self.columns)
-        low, high = low.astype(np.int32), high.astype(np.int32)
+        low = np.minimum(self.rows, self.columns).astype(np.int32, copy=False)
+        high = np.maximum(self.rows, self.columns).astype(np.int32, copy=False)
         square = sparse.csr_array((weights, (low, high)), shape=(self.size, self.size))
         if repeated := len(weights) - square.nnz:
             if rule == "sum":
-                self.notes.append(f"{repeated:,} repeated pairs added up")
+                self.notes += [f"{repeated:,} repeated pairs added up"] * (not self.whole_matrix)
             else:
                 square.data = weights[self._first_listings(low.astype(np.int64) * self.size + high, rule)]
         diagonal = square.diagonal()
@@ -70,7 +134,8 @@ class Entries:
         """One entry for each pair, in the order of the keys, if the rule makes its repeats one."""
         order = np.argsort(keys)
         again = np.flatnonzero(np.diff(keys[order]) == 0)
-        ones, others = order[again], order[again + 1]
+        ones = order[again]
+        others = order[again + 1]
         clashes = self.weights[ones] != self.weights[others]
         if rule == "mirror":
             paired = 2 * len(again) == np.count_nonzero(self.rows != self.columns)
@@ -78,19 +143,11 @@ class Entries:
         if rule == "refuse" or clashes.any():
             later = np.maximum(ones, others)
             entry = int((later if rule == "refuse" else later[clashes]).min())
-            ends = self.rows[entry], self.columns[entry]
-            pair = (
-                "this pair"
-                if self.labels is None
-                else f"the pair {tuple(self.labels[k] for k in ends)!r:.80}"
-            )
+            ends = self.labels and (self.labels[self.rows[entry]], self.labels[self.columns[entry]])
+            again_said = f"the pair {ends!r:.80} is listed again" if ends else "this pair is listed again"
             if (self.weights[ones] != self.weights[others])[later == entry].any():
-                raise self.error(
-                    entry, f"{pair} is listed again with another weight: --duplicates sum adds them"
-                )
-            raise self.error(
-                entry, f"{pair} is listed again: is it one or two? Give --duplicates merge or sum"
-            )
+                raise self.error(entry, f"{again_said} with another weight: --duplicates sum adds them")
+            raise self.error(entry, f"{again_said}: is it one or two? Give --duplicates merge or sum")
         self.notes.append(
             "each edge is listed in both directions and counts once"
             if rule == "mirror"

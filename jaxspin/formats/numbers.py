@@ -7,101 +7,133 @@ from decimal import Decimal
 import numpy as np
 
 from .._base import checks
+from .arrays import one_array, saved_format
+from .contents import Contents, Source
 from .counted import rudy
 from .entries import Options
-from .text import Source, TextFile, counts_up
+from .table import Columns, Table
+from .text import counts_up, with_blanks
 
 _COMMA_IN_NUMBER = re.compile(r"[-+]?(\d[\d.]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)")
-_SERIES_HEADER = re.compile(
-    r"([,;\t]) *(0(\.0*)?([eE]\+?0+)?|[^\W\d][^,;\t]*)[,;\s]*"
-)  # the index has no heading
-_SPACE_IN_NUMBER = re.compile(r"\d[\u00a0\u202f]\d|(?<![\d.])\d+ 0\d\d\b")
+_BLANK_IN_NUMBER = re.compile(r"\d[\u00a0\u202f\u2009]\d|(?<![\d.])\d+ 0\d\d\b")
+_GROUPED = re.compile(r"[-+]?\d{1,3}( \d{3}){1,4}(\.\d+)?")  # in thousands
 
 
-def read_numbers(source: Source, exact: bool = False) -> np.ndarray:
-    """The numbers in a text file, in order: one a line, or separated by commas, semicolons or blanks.
+def read_numbers(source: Source, exact: bool = False, *, columns: Columns | None = None) -> np.ndarray:
+    r"""Read a list of numbers: one a line, or separated by commas, semicolons or blanks.
 
     A series that pandas saved with its index gives its values.
-    With `exact`, numbers that are not all integers come as `Decimal`s, whose every digit `Partition` keeps.
+
+    Args:
+        source: a path, or "-" for standard input. It may be compressed, or hold one saved array.
+        exact: numbers that are not all integers come as `Decimal`s, whose every digit `Partition` keeps.
+        columns: the one column of a table to read, by its heading or counted from 1.
+
+    Returns:
+        The numbers in the order of the file.
+
+    >>> path = getfixture("tmp_path") / "parcels.csv"
+    >>> _ = path.write_text("name,kg\nbooks,12\nplates,7\n")
+    >>> read_numbers(path, columns="kg").tolist()
+    [12, 7]
     """
-    file = TextFile(source)
-    if (series := _without_index(file)) is not None:
-        file.rows = series
-    else:
-        _refuse_graph(file)
-        _refuse_ambiguity(file)
-    for title in file.titles:
-        if re.search(r"\d", title):
+    contents = Contents(source)
+    if saved_format(contents) and not columns:
+        if (array := np.atleast_1d(one_array(contents).squeeze())).ndim != 1:
+            raise ValueError(f"{contents.name} holds a table of shape {array.shape}, not a list of numbers")
+        return checks.number_array(array, contents.name)
+    table = Table(contents)
+    rows = _one_column(table, columns) or _all_cells(table)
+    for row in range(min(rows)):
+        if re.search(r"\d", table.rows[row]) and not (table.indexed or columns):
             warnings.warn(
-                f"{file.name}: {title.strip()[:40]!r} was taken as a title, and not as a number", stacklevel=2
+                f"{table.name}: {table.shown(row)} was taken as a title, and not as a number", stacklevel=2
             )
-    values = [value for row in range(len(file.rows)) for value in file.numbers(row)]
-    if series is None and _may_be_headed_0(file, values):
-        doubt = "0 was read as a number; if it is the header that pandas writes, delete it"
-        warnings.warn(str(file.error(0, doubt)), stacklevel=2)
-    array = checks.number_array(values, file.name)
+    values = [value for row, words in rows.items() for value in table.numbers(row, words)]
+    array = checks.number_array(values, table.name)
     if exact and any(isinstance(value, float) for value in values):
-        return np.array([Decimal(word) for row in file.rows for word in row.split()], object)
+        return np.array([Decimal(word) for words in rows.values() for word in words], object)
     return array
 
 
-def _without_index(file: TextFile) -> list[str] | None:
-    """If the file is a series with its index, each row's value. The header's row is left empty."""
-    rows = [row.replace('"', "") for row in file.original_rows()]
-    start = int(bool(_SERIES_HEADER.fullmatch(rows[0])))  # a header of 0 is a row, and a name is a title
-    heading = rows[0] if start else "".join(file.titles[-1:]).replace('"', "")
-    if not (header := _SERIES_HEADER.fullmatch(heading)) or len(rows) == start:
+def _one_column(table: Table, columns: Columns | None) -> dict[int, list[str]] | None:
+    """Each row's cell in the chosen column, or beside the index of a series."""
+    series = table.indexed and len(table.header) == 2
+    if not columns and not (series and (table.separator == "," or counts_up(table.column(0)))):
         return None
-    index, separators, values = zip(*(row.partition(header[1]) for row in rows[start:]), strict=True)
-    if not (all(index) and all(separators) and max(len(row.split()) for row in file.rows[:3]) == 2):
-        return None
-    if header[1] != "," and index != tuple(map(str, range(len(index)))):  # it may be an indented title
-        return None
-    cells = [value.rstrip(",; \t") for value in values]
-    for row, cell in enumerate(cells, start):
-        if len(cell.split()) != 1:
-            raise file.error(row, f"expected an index and one number, found {rows[row][:40]!r}")
-    return [""] * start + [cell.replace("\u2212", "-") for cell in cells]
+    (column,) = table.chosen(columns, (1,)) if columns else (1,)
+    rows = {row: table.cells(row) for row in table.body}
+    for row, cells in rows.items():
+        if not column < len(cells) <= max(table.width, len(table.header)):
+            expected = (
+                f"a number in column {column + 1} of {table.width}" if columns else "an index and one number"
+            )
+            raise table.error(row, f"expected {expected}, found {table.shown(row)}")
+    table.refuse_rows_as_comments()
+    return {row: [cells[column]] for row, cells in rows.items()}
 
 
-def _may_be_headed_0(file: TextFile, values: list[int | float]) -> bool:
-    """Whether a column begins with a bare 0, as an unnamed series does. So do many states of 0 and 1."""
-    column = len(values) == len(file.rows) and not file.titles
-    return column and file.rows[0].rstrip() == "0" and not set(values) <= {0, 1}
+def _all_cells(table: Table) -> dict[int, list[str]]:
+    """The words of each row, if they can only be meant as one list."""
+    numbers = (
+        Table(table.contents, only_numbers=True) if table.numeric_columns >= {0} or table.width < 2 else None
+    )
+    if numbers is None or (table.indexed and table.separator == ","):
+        raise table.error(table.start, f"this is a table of {table.width} columns: choose one with --columns")
+    _refuse_graph(numbers)
+    table.start = numbers.start
+    rows = {row: with_blanks(table.rows[row].partition("#")[0]).split() for row in table.body}
+    _refuse_marks(table)
+    widest = max(rows, key=lambda row: len(rows[row]))
+    width = len(rows[widest])
+    headed = table.start and len(re.split(r"[,;\t|]", table.rows[table.start - 1].strip(" \t,;"))) == width
+    firsts = [word for words in rows.values() for word in words[:1]]
+    numbered = len(rows) > 2 and counts_up(firsts)
+    if width > 1 and len(rows) > 1 and (headed or numbered):
+        raise table.error(widest, f"this is a table of {width} columns: choose one with --columns")
+    first, *rest = [word for words in rows.values() for word in words]
+    if (
+        first == "0"
+        and width == 1
+        and table.rows[0].rstrip() == "0"
+        and not set(rest) <= {"0", "1", "0.0", "1.0"}
+    ):
+        doubt = "0 was read as a number; if it is the header that pandas writes, delete it"
+    elif rows[table.start] == [str(len(rest))] and (width > 1 or len(rest) > 4):
+        doubt = f"{first} was read as a number; if it only counts the others, delete it"
+    else:
+        return rows
+    warnings.warn(str(table.error(table.start, doubt)), stacklevel=3)
+    return rows
 
 
-def _refuse_graph(file: TextFile) -> None:
+def _refuse_graph(table: Table) -> None:
     """Counts `n m` above exactly m edges between vertices 1 to n are no coincidence, unless they are few."""
-    edges = len(file.rows) - 1
-    if edges < 2 or file.rows[0].split()[1:] != [str(edges)]:
+    edges = len(table.body) - 1
+    if edges < 2 or table.cells(table.start)[1:] != [str(edges)]:
         return
     try:
-        size = rudy(file, Options(graph=True)).size
+        size = rudy(table, Options(graph=True, first=1)).size
     except ValueError:
         return
-    if len(file.rows[1].split()) == 3 or edges > size + 1:  # a list may well have two numbers to every line
-        counts = f"{size:,} vertices and {edges:,} edges"
-        advice = "give it to maxcut, bisect, qubo or ising"
-        raise file.error(0, f"this is a graph of {counts}, not a list of numbers: {advice}")
+    if len(table.cells(-1)) == 3 or edges > size + 1:  # a list may well have two numbers to every line
+        found = f"this is a graph of {size:,} vertices and {edges:,} edges, not a list of numbers"
+        raise table.error(table.start, f"{found}: give it to maxcut, bisect, qubo or ising")
 
 
-def _refuse_ambiguity(file: TextFile) -> None:
-    """A comma may be a decimal or thousands mark, and a table's columns may not all be meant."""
-    originals = file.original_rows()
-    rows = [row.strip(" \t,;") for row in originals]
-    widest = max(range(len(rows)), key=lambda row: len(file.rows[row].split()))
-    width = len(file.rows[widest].split())
+def _refuse_marks(table: Table) -> None:
+    """A comma may be a decimal or thousands mark, and a blank may be a thousands mark."""
+    rows = [table.rows[row].strip(" \t,;") for row in table.body]
     only_commas = any(row.count(",") > 1 and not _COMMA_IN_NUMBER.fullmatch(row) for row in rows)
-    for index, row in enumerate(rows):
+    # Blanks separate numbers if some cell cannot be one number, or in even rows of three-digit numbers.
+    parts = [part.strip() for row in rows for part in re.split(r'[,;|\t"]', row) if part.strip()]
+    even = all(re.fullmatch(r"\d{3}( \d{3}){2,}", row) and len(row) == len(rows[0]) for row in rows)
+    grouped = len(parts) > 1 and all(_GROUPED.fullmatch(part) for part in parts if " " in part)
+    grouped &= bool(table.start) or not even
+    for index, row in enumerate(rows, table.start):
         cells = re.findall(r'"([^"]*)"', row) or re.split(r",?[;\t ]+", row)
         a_list = len(cells) == 1 and '"' not in row and (len(rows) == 1 or only_commas)
         doubtful = next((cell for cell in cells if _COMMA_IN_NUMBER.fullmatch(cell) and not a_list), None)
-        if doubtful or _SPACE_IN_NUMBER.search(row):
+        if doubtful or _BLANK_IN_NUMBER.search(row) or (grouped and _GROUPED.search(row)):
             advice = "write decimals with a point and no thousands marks, one number a line"
-            raise file.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")
-    headed = any(len(re.split(r"[,;\t]", title.strip(" \t,;"))) == width for title in file.titles[-1:])
-    firsts = [row.split()[0] for row in file.rows]
-    corner = originals[0].startswith(",")  # pandas numbers the columns, and the rows below them
-    numbered = len(rows) > 2 and (counts_up(firsts) or (corner and counts_up(firsts[1:])))
-    if width > 1 and len(rows) > 1 and (headed or numbered):
-        raise file.error(widest, f"this is a table of {width} columns: keep only the column of numbers")
+            raise table.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")

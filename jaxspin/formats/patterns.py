@@ -5,45 +5,55 @@ import math
 import os
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
 from .._base import archive, checks
+from .._base.output import replacing
 from ..memory.form import ORDERS, as_array, flattened, pixels
-from .contents import Contents
-from .text import TextFile, number
+from .arrays import one_array, saved_format
+from .contents import Contents, Source
+from .table import ID_HEADING, Table
+from .text import counts_up, number, with_blanks
 
-IMAGE_SUFFIXES = (
-    ".png",
-    ".pbm",
-    ".pgm",
-    ".ppm",
-    ".pnm",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".jpg",
-    ".jpeg",
-    ".webp",
-)
+IMAGE_SUFFIXES = re.findall(r"\S+", ".png .pbm .pgm .ppm .pnm .bmp .gif .tif .tiff .jpg .jpeg .webp")
 _RUN = re.compile(r'(?m)^[ \t"]*([01?]{2,})(?=[ \t",;]*(#.*)?$)')  # a row without separators
+_NAME = re.compile(r"name|label|class|pattern|target", re.IGNORECASE)  # headings of what is no neuron
 _TRUTH = re.compile(r"(?i)\b(true|false)\b")
 _UNKNOWN = re.compile(r'(?<![^\s,;|"])\?(?![^\s,;|"])')
 _EMPTY_CELL = re.compile(r"[^\s,;] *([,;\t]) *\1[\s,;]*[^\s,;]")
 
 
-def read_patterns(*sources: Any, shape: tuple[int, int] | None = None, order: str = "row") -> np.ndarray:
-    """The patterns in these files, or in all the files of these folders. Unknown values are NaN.
+def read_patterns(
+    *sources: Source | Sequence[Source],
+    shape: tuple[int, int] | None = None,
+    order: str = "row",
+    threshold: float | None = None,
+) -> np.ndarray:
+    r"""Read the patterns in these files, or in all the files of these folders.
 
     Args:
-        sources: text with a pattern in each row, `.npy` arrays, or images, in which white is True.
+        sources: text with a pattern in each row, saved arrays, or images, in which white is True.
         shape: (height, width), which makes pictures of the rows.
         order: whether a row lists its picture by "row" or by "column".
+        threshold: the grey level, from 0 to 255, above which a pixel is white; below 1, a share of 255.
+            Without it, a picture with grey in it is refused.
+
+    Returns:
+        A pattern along the first axis. Unknown values are NaN.
+
+    >>> path = getfixture("tmp_path") / "patterns.txt"
+    >>> _ = path.write_text("0110\n1001\n")
+    >>> read_patterns(path, shape=(2, 2))[0].tolist()
+    [[0, 1], [1, 0]]
     """
+    if threshold is not None:
+        if checks.real(threshold, "threshold", 0) >= 255:
+            raise ValueError(f"threshold must be a grey level below 255, not {threshold}")
+        threshold = threshold * 255 if threshold < 1 else threshold
     order = checks.choice(order, "order", ORDERS)
     if shape is not None:
         if np.shape(shape) != (2,):
@@ -54,7 +64,7 @@ def read_patterns(*sources: Any, shape: tuple[int, int] | None = None, order: st
     parts: list[np.ndarray] = []
     for source in files(sources):
         contents = Contents(source)
-        part = _images(contents) if contents.suffix in IMAGE_SUFFIXES else _rows(contents)
+        part = _images(contents, threshold) if contents.suffix in IMAGE_SUFFIXES else _rows(contents)
         parts.append(part if shape is None else _pictures(part, shape, order, contents.name))
         if parts[-1].shape[1:] != parts[0].shape[1:]:
             raise ValueError(
@@ -80,24 +90,26 @@ def write_patterns(path: Path, patterns: np.ndarray, order: str = "row") -> None
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES:
         for target, picture in zip(written_paths(path, len(patterns)), patterns, strict=True):
-            Image.fromarray(picture > 0).save(target, lossless=True)
-    elif suffix == ".npy":
-        with path.open("wb") as file:
+            with replacing(target) as file:
+                Image.fromarray(picture > 0).save(file, Image.registered_extensions()[suffix], lossless=True)
+        return
+    with replacing(path) as file:
+        if suffix == ".npy":
             np.save(file, patterns)
-    else:
-        np.savetxt(path, flattened(patterns, order), "%d", "," if suffix == ".csv" else " ")
+        else:
+            np.savetxt(file, flattened(patterns, order), "%d", "," if suffix == ".csv" else " ")
 
 
-def files(sources: Any) -> list[Any]:
+def files(sources: Sequence[Source | Sequence[Source]]) -> list[str | Path]:
     """The sources, with each folder replaced by its files: by name, with 2 before 10."""
-    found = []
+    found: list[str | Path] = []
     for source in sources:
         if isinstance(source, list | tuple):
             found += files(source)
         elif not isinstance(source, str | os.PathLike):
             raise TypeError(f"patterns are read from paths, not from {source!r:.60}")
         elif source == "-" or not Path(source).is_dir():
-            found.append(source)
+            found.append(os.fspath(source))
         elif inside := [path for path in Path(source).iterdir() if path.is_file() and path.name[0] != "."]:
             found += sorted(inside, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(20), str(path)))
         else:
@@ -105,48 +117,56 @@ def files(sources: Any) -> list[Any]:
     return found
 
 
-def _images(contents: Contents) -> np.ndarray:
+def _images(contents: Contents, threshold: float | None) -> np.ndarray:
     """A picture for each frame."""
     try:
         with Image.open(io.BytesIO(contents.data)) as image:
             frames = [ImageOps.exif_transpose(frame) for frame in ImageSequence.Iterator(image)]
     except (*archive.DAMAGE, Image.DecompressionBombError):
         raise ValueError(f"{contents.name} is not an image, or is damaged or too large") from None
-    return as_array([pixels(frame, contents.name) for frame in frames], f"frames of {contents.name}")
+    return as_array(
+        [pixels(frame, contents.name, threshold) for frame in frames], f"frames of {contents.name}"
+    )
 
 
 def _rows(contents: Contents) -> np.ndarray:
-    if contents.data.startswith(b"\x93NUMPY"):
-        try:
-            array = np.load(io.BytesIO(contents.data), allow_pickle=False)
-        except archive.DAMAGE:
-            raise ValueError(f"{contents.name} is not an array of numbers, or is damaged") from None
-        return np.atleast_2d(as_array(array, f"patterns in {contents.name}"))
-    text = _RUN.sub(lambda run: " ".join(run[1]), contents.text)
+    """A saved array, or text with a pattern in each row."""
+    if saved_format(contents) in ("numpy", "mat"):
+        return np.atleast_2d(as_array(one_array(contents), f"patterns in {contents.name}"))
+    text = _RUN.sub(lambda run: " ".join(run[1]), re.sub(r"\][ \t]*,?[ \t]*\[", "\n", contents.text))
     text = _TRUTH.sub(lambda word: "1" if word[1].lower() == "true" else "0", _UNKNOWN.sub("nan", text))
-    file = TextFile(contents, text.replace("[", " ").replace("]", " "))
-    for title in file.titles:
-        if re.search(r"\b[01]\b|[01]{2}", title):
-            warnings.warn(f"{file.name}: {title.strip()[:40]!r} was taken as a title", stacklevel=3)
+    table = Table(contents, text.replace("[", " ").replace("]", " "))
+    if table.width > 2 and len(table.body) > 1 and counts_up(table.cells(table.start)):
+        table.start += 1  # pandas numbers the columns
+    header = table.header if len(table.header) == table.width else [""]
+    indexed = table.indexed or bool(ID_HEADING.fullmatch(header[0]) or _NAME.fullmatch(header[0]))
+    if named := [name for name in header[indexed:] if _NAME.fullmatch(name) or name.lower() == "id"]:
+        raise table.error(table.start - 1, f"the column {named[0]!r} is no neuron: remove it")
+    if indexed and (header[0] or not counts_up(table.column(0))):
+        warnings.warn(f"{table.name}: the first column was taken as the patterns' names", stacklevel=3)
+    for row in range(table.start - (len(header) > 1 and (indexed or counts_up(header)))):
+        if re.search(r"\b[01]\b|[01]{2}", table.rows[row]):
+            warnings.warn(f"{table.name}: {table.shown(row)} was taken as a title", stacklevel=3)
     rows: list[np.ndarray] = []
     low_values: set[float] = set()
-    for index, (row, original) in enumerate(zip(file.rows, file.original_rows(), strict=True)):
-        if _EMPTY_CELL.search(original.replace("\t", ";") if "," not in original else original):
-            raise file.error(index, "a cell is empty: write ? for an unknown value")
-        if re.search(r"\d,\d", original) and re.search(r'\d[;\t ]+[-+]?\d|"[-+]?\d+,\d+"', original):
-            raise file.error(index, "these commas could be decimal marks: write whole numbers")
-        words = row.split()
-        values = {word: _value(word, file, index) for word in dict.fromkeys(words)}
+    for row in table.body:
+        line = table.rows[row].partition("#")[0]
+        if _EMPTY_CELL.search(line.replace("\t", ";") if "," not in line else line):
+            raise table.error(row, "a cell is empty: write ? for an unknown value")
+        if re.search(r"\d,\d", line) and re.search(r'\d[;\t ]+[-+]?\d|"[-+]?\d+,\d+"', line) and not indexed:
+            raise table.error(row, "these commas could be decimal marks: write whole numbers")
+        words = table.cells(row)[1:] if indexed else with_blanks(line).split()
+        values = {word: _value(word, table, row) for word in dict.fromkeys(words)}
         low_values |= {0, -1} & set(values.values())
         if len(low_values) > 1:
-            raise file.error(index, "both 0 and -1 occur: keep to one, and write ? for an unknown value")
+            raise table.error(row, "both 0 and -1 occur: keep to one, and write ? for an unknown value")
         if rows and len(words) != len(rows[0]):
-            raise file.error(index, f"this row has {len(words)} values, but the first has {len(rows[0])}")
+            raise table.error(row, f"this row has {len(words)} values, but the first has {len(rows[0])}")
         rows.append(np.array([values[word] for word in words]))
     return np.array(rows)
 
 
-def _value(word: str, file: TextFile, row: int) -> float:
+def _value(word: str, table: Table, row: int) -> float:
     if word.lower() in ("nan", "na"):
         return math.nan
     try:
@@ -154,7 +174,7 @@ def _value(word: str, file: TextFile, row: int) -> float:
             return int(value)
     except ValueError:
         pass
-    raise file.error(row, f"expected -1, 0, 1 or ?, found {word[:40]!r}")
+    raise table.error(row, f"expected -1, 0, 1 or ?, found {word[:40]!r}")
 
 
 def _pictures(part: np.ndarray, shape: tuple[int, int], order: str, name: str) -> np.ndarray:

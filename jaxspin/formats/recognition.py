@@ -3,23 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import counted, edges, matrices
+from . import counted, edges
+from .arrays import saved_entries, saved_format
 from .bqm import bqm_file
 from .contents import Contents
 from .entries import Entries, Options
-from .labels import named_columns
-from .market import matrix_market
+from .market import BANNER, matrix_market
+from .matrices import text_matrix
 from .metis import metis
-from .sheet import MOST_TITLES, Sheet
-from .text import TextFile
+from .table import MOST_TITLES, Table
 
 
 class Format(NamedTuple):
+    """How to read one format."""
+
     title: str
     view: str  # the attribute of `Reading` that `read` takes
     read: Callable[[Any, Options], Entries]
@@ -27,74 +30,101 @@ class Format(NamedTuple):
 
 
 _EITHER = {
-    "rudy": Format("rudy", "file", counted.rudy, (".rudy", ".rud", ".mc")),
-    "mtx": Format("Matrix Market", "file", matrix_market),
-    "matrix": Format("a matrix", "sheet", matrices.text_matrix),
-    "numpy": Format("NumPy", "contents", matrices.numpy_file),
+    "rudy": Format("rudy", "numbers", counted.rudy, (".rudy", ".rud", ".mc")),
+    "mtx": Format("Matrix Market", "numbers", matrix_market),
+    "matrix": Format("a matrix", "table", text_matrix),
+    "numpy": Format("NumPy", "contents", saved_entries),
+    "mat": Format("MATLAB", "contents", saved_entries),
+    "json": Format("JSON or Python", "contents", saved_entries),
 }
 GRAPH_FORMATS = _EITHER | {
-    "metis": Format("METIS", "file", metis, (".graph", ".metis", ".mgraph")),
+    "metis": Format("METIS", "numbers", metis, (".graph", ".metis", ".mgraph")),
     "dimacs": Format("DIMACS", "contents", counted.dimacs),
-    "edges": Format("an edge list", "sheet", edges.edge_list, (".edges", ".edgelist", ".el")),
+    "edges": Format("an edge list", "table", edges.edge_list, (".edges", ".edgelist", ".el")),
 }
 MODEL_FORMATS = _EITHER | {
     "qbsolv": Format("qbsolv", "contents", counted.qbsolv),
-    "biqmac": Format("Biq Mac sparse", "file", counted.biqmac, (".sparse",)),
-    "orlib": Format("OR-Library", "file", counted.orlib),
-    "coo": Format("COO", "sheet", edges.coo, (".coo",)),
+    "biqmac": Format("Biq Mac sparse", "numbers", counted.biqmac, (".sparse", ".qs")),
+    "orlib": Format("OR-Library", "numbers", counted.orlib),
+    "coo": Format("COO", "table", edges.coo, (".coo",)),
     "bqm": Format("dimod's binary file", "contents", bqm_file),
 }
 FORMATS = GRAPH_FORMATS | MODEL_FORMATS
 
-_MAGIC = {b"\x93NUMPY": "numpy", b"PK\x03\x04": "numpy", b"DIMODBQM": "bqm"}
 _P_LINE = re.compile(
     r'^[ \t"]*p[ \t,;"]+(qubo\b|[a-z]+(?=[ \t,;"]+\d+[ \t,;"]+\d))', re.MULTILINE | re.IGNORECASE
+)
+_P_GRAPHS = (
+    "edge",
+    "edges",
+    "col",
+    "clq",
+    "graph",
+    "sp",
+    "tw",
+    "tdp",
+    "ds",
+    "cep",
+    "mc",
+    "cut",
+    "maxcut",
+    "mat",
 )
 _HEAD = 2**17  # characters
 
 
 class Reading:
-    """One file on its way to `Entries`. `kind` is what the user asked for: "qubo", "ising" or None."""
+    """One file on its way to `Entries`."""
 
-    def __init__(self, contents: Contents, options: Options, kind: str | None = None) -> None:
-        self.contents, self.options, self.kind = contents, options, kind
-
-    @cached_property
-    def file(self) -> TextFile:
-        return TextFile(self.contents)
+    def __init__(self, contents: Contents, options: Options) -> None:
+        self.contents = contents
+        self.options = options
 
     @cached_property
-    def sheet(self) -> Sheet:
-        return Sheet(self.contents)
+    def numbers(self) -> Table:
+        """The file as rows of nothing but numbers."""
+        return Table(self.contents, only_numbers=True)
+
+    @cached_property
+    def table(self) -> Table:
+        """The file as rows whose cells may be labels."""
+        return Table(self.contents, edges.without_attributes(self.contents))
 
     def read(self, name: str) -> Entries:
-        """The file in the named format."""
-        return FORMATS[name].read(getattr(self, FORMATS[name].view), self.options)
+        """The file in the named format, with the constants that it states."""
+        view = copy(getattr(self, FORMATS[name].view))  # a reader may move a table's start
+        entries = FORMATS[name].read(view, self.options)
+        if isinstance(view, Table):
+            entries.notes += view.notes() if view.only_numbers else []
+            entries.take_constants(view)
+        return entries
 
     def recognise(self) -> tuple[str, Entries]:
         """The one format that fits, and the file in it. If none does, the likeliest one's error is raised."""
-        candidates = self._declared() or self._by_shape()
+        declared = self._declared()
+        candidates = [declared] if declared else self._by_shape()
         candidates = [
             name for name in candidates if self.contents.suffix in FORMATS[name].suffixes
         ] or candidates
         if candidates[0] not in (GRAPH_FORMATS if self.options.graph else MODEL_FORMATS):
             holds = "a model, for qubo or ising" if self.options.graph else "a graph, for maxcut or bisect"
-            raise ValueError(
-                f"{self.contents.name} looks like {FORMATS[candidates[0]].title}, which holds {holds}: "
-                "if it is not, give --format"
-            )
-        fitting, errors = {}, []
+            looks = f"{self.contents.name} looks like {FORMATS[candidates[0]].title}"
+            raise ValueError(f"{looks}, which holds {holds}: if it is not, give --format")
+        fitting = {}
+        errors = []
         for name in candidates:
             try:
                 fitting[name] = self.read(name)
             except ValueError as error:
-                errors.append(error)
+                errors.append(str(error))
+        if not declared:
+            self._weigh(fitting)
+            if list(fitting) == ["biqmac"] and fitting["biqmac"].labels:
+                advice = "give --format rudy if a pair counts once, or biqmac if twice"
+                raise self.numbers.error(self.numbers.start, f"unlike Biq Mac, this counts from 0: {advice}")
         if not fitting:
-            raise ValueError(f"{errors[0]} (read as {FORMATS[candidates[0]].title})")
-        if self.options.header is None and self.contents.suffix not in FORMATS["edges"].suffixes:
-            self._doubt_first_edge(fitting)
-        if "matrix" in fitting and len(fitting) > 1:
-            self._matrix_or_list(fitting)
+            told = FORMATS[candidates[0]].read is saved_entries
+            raise ValueError(errors[0] + f" (read as {FORMATS[candidates[0]].title})" * (not told))
         if len(fitting) > 1:
             titles = " or as ".join(FORMATS[name].title for name in fitting)
             raise ValueError(
@@ -107,79 +137,105 @@ class Reading:
         text = self.contents.text
         return text[: text.find("\n", _HEAD) % (len(text) + 1)]
 
-    def _declared(self) -> list[str]:
+    def _declared(self) -> str | None:
         """The format that the file names itself."""
+        name = self.contents.name
         if self.contents.suffix in (".graphml", ".gml", ".gexf", ".net", ".adjlist"):
-            raise ValueError(
-                f"{self.contents.name} is in a format that only networkx reads: pass its graph in Python"
-            )
-        if found := [name for magic, name in _MAGIC.items() if self.contents.data.startswith(magic)]:
-            return found
-        if self._head.lstrip().lower().startswith("%%matrixmarket"):
-            return ["mtx"]
+            raise ValueError(f"{name} is in a format that only networkx reads: pass its graph in Python")
+        if self.contents.data.startswith(b"DIMODBQM"):
+            return "bqm"
+        if saved := saved_format(self.contents):
+            return saved
+        if BANNER.search(self._head):
+            return "mtx"
         if match := _P_LINE.search(self._head):
-            return ["qbsolv" if match[1].lower() == "qubo" else "dimacs"]
+            if (kind := match[1].lower()) == "qubo" or kind in _P_GRAPHS:
+                return "qbsolv" if kind == "qubo" else "dimacs"
+            advice = "give it to jaxspin solve" if kind.endswith("cnf") else "if it is, give --format dimacs"
+            line = self._head.count("\n", 0, match.start())
+            raise self.contents.error(
+                line, f"a file of the kind 'p {kind[:20]}' is no graph or QUBO: {advice}"
+            )
         if edges.VARTYPE.search(self._head):
-            return ["coo"]
-        return ["biqmac"] if self.contents.suffix == ".sparse" else []
+            return "coo"
+        return "biqmac" if self.contents.suffix in FORMATS["biqmac"].suffixes else None
 
     def _by_shape(self) -> list[str]:
         """The formats that the first rows allow, likeliest first."""
-        listed = "edges" if self.options.graph else "coo"
         try:
-            head = TextFile(self.contents, self._head)
+            head = Table(self.contents, self._head, only_numbers=True)
         except ValueError:  # no row begins with a number
-            return self._tables(listed)
-        header, widths = head.rows[0].split(), [len(row.split()) for row in head.rows[1:]]
-        if self.options.header is not None or not all(word.isascii() and word.isdigit() for word in header):
-            return self._tables(listed)
+            return self._tables()
+        header = head.cells(head.start)
+        widths = [len(head.cells(row)) for row in head.body[1:]]
+        told = self.options.header is not None or self.options.columns
+        if told or not all(word.isascii() and word.isdigit() for word in header):
+            return self._tables()
         usual, share = Counter(widths or [len(header)]).most_common(1)[0]
         if len(header) == 1 and widths[:2] == [2, 3]:
             return ["orlib"]
+        sized = ["matrix"] * (header == [str(usual)] * 2 and len(widths) <= usual + 1 and usual > 2)
         if not self.options.graph:
             if len(header) == 2 and (usual == 3 or not widths):
-                return ["rudy" if self.kind == "ising" else "biqmac"] + ["matrix"] * (header == ["0", "1"])
-            return self._tables(listed)
+                counts = "rudy" if self.options.kind == "ising" else "biqmac"
+                return [counts] + (sized or ["matrix"] * (header == ["0", "1"]))
+            return self._tables()
         lines = self.contents.text.count("\n")
         lists = ["metis"] * (2 <= len(header) <= 4 and lines < 3 * float(header[0]) + 1000)
         if len(header) == usual:
-            counts = usual == 2 and 0 < len(self.sheet.rows) - float(header[1]) <= MOST_TITLES + 1
-            others = self._tables(listed) + ["rudy"] * counts
+            fits = usual == 2 and 0 < len(self.table.rows) - float(header[1]) <= MOST_TITLES + 1
+            others = self._tables() + ["rudy"] * fits
         else:
-            others = ["rudy"] * (len(header) == 2) or self._tables(listed)
-        even = usual in (3, len(header)) and 3 * share >= 2 * len(widths)
+            others = (["rudy"] * (len(header) == 2 and (usual == 3 or not sized)) + sized) or self._tables()
+        even = sized or (usual in (3, len(header)) and 3 * share >= 2 * len(widths))
         return others + lists if even else lists + others
 
-    def _tables(self, listed: str) -> list[str]:
+    def _tables(self) -> list[str]:
         """A list of entries, or a matrix."""
-        width, count = self.sheet.width, len(self.sheet.rows)
-        if count > width + MOST_TITLES or (self.options.graph and width < 3):
+        listed = "edges" if self.options.graph else "coo"
+        table = self.table
+        if len(table.body) > table.width + MOST_TITLES or (self.options.graph and table.width < 3):
             return [listed]
-        if width == 3:
-            return [listed, "matrix"]
-        return (
-            [listed] if any(named_columns(self.sheet.cells(row)) for row in range(count)[:2]) else ["matrix"]
-        )
+        if self.options.columns or any(map(edges.names_ends, [*table.headings(), table.cells(table.start)])):
+            return [listed, "matrix"][: 1 + (table.header[1:] == table.column(0))]
+        return [listed, "matrix"] if table.width - table.indexed in (2, 3) and table.width > 2 else ["matrix"]
 
-    def _matrix_or_list(self, fitting: dict[str, Entries]) -> None:
-        """Three rows of three: a graph's matrix has no diagonal, and a model's is symmetric or a triangle."""
-        square = fitting["matrix"]
-        if named_columns(self.sheet.cells(0)) or (
-            self.options.graph and (square.rows == square.columns).any()
+    def _weigh(self, fitting: dict[str, Entries]) -> None:
+        """Drop the readings that fit only by chance, and refuse those that rest on a guess."""
+        if self.options.header is None and self.contents.suffix not in FORMATS["edges"].suffixes:
+            self._doubt_first_entry(fitting)
+        if (square := fitting.get("matrix")) is None or square.size > 3:
+            return
+        cells = dict(zip(zip(square.rows, square.columns, strict=True), square.weights, strict=True))
+        symmetric = all(cells.get((j, i)) == weight for (i, j), weight in cells.items())
+        usual = symmetric or (square.rows <= square.columns).all() or (square.rows >= square.columns).all()
+        sized = square.size == 3 and len(self.table.body) == 4 and len(self.table.cells(self.table.start)) < 3
+        if len(fitting) > 1 and square.labels and self.table.header[1:] == self.table.column(0):
+            for name in set(fitting) - {"matrix"}:
+                del fitting[name]
+        elif len(fitting) > 1 and (
+            (sized and not symmetric) or (self.options.graph and any(i == j for i, j in cells))
         ):
             del fitting["matrix"]
-        elif self.contents.suffix in (".csv", ".tsv"):
-            cells = dict(zip(zip(square.rows, square.columns, strict=True), square.weights, strict=True))
-            symmetric = all(cells.get((j, i)) == weight for (i, j), weight in cells.items())
-            if symmetric or (square.rows <= square.columns).all() or (square.rows >= square.columns).all():
-                fitting.pop("coo", None)
+        elif sized and not usual:
+            doubt = "are these three entries, or a matrix? Correct the counts, or give --format matrix"
+            raise self.table.error(self.table.start, doubt)
+        elif usual and self.contents.suffix in (".csv", ".tsv"):
+            fitting.pop("coo", None)
 
-    def _doubt_first_edge(self, fitting: dict[str, Entries]) -> None:
-        """Among pairs of numbers, the first may be the counts of vertices and edges."""
-        listed = fitting.get("edges")
-        if listed is None or self.sheet.width != 2 or not isinstance((labels := listed.labels or ())[0], int):
+    def _doubt_first_entry(self, fitting: dict[str, Entries]) -> None:
+        """The first row of a list may be the counts of vertices and edges, or Matrix Market's size line."""
+        listed = fitting.get("edges") or fitting.get("coo")
+        labels: tuple[Any, ...] = (listed and listed.labels) or ("",)
+        if listed is None or not isinstance(labels[0], int):
             return
-        size, promised, count = labels[listed.rows[0]], labels[listed.columns[0]], len(listed.rows) - 1
+        size = labels[listed.rows[0]]
+        promised = labels[listed.columns[0]]
+        count = len(listed.rows) - 1
+        if size == promised == labels[-1] and listed.weights[0] == count > 1:
+            raise listed.error(0, "is this the size of a matrix, or an entry? Give --header or --no-header")
+        if self.table.width != 2:
+            return
         if "rudy" in fitting and (promised > size + 1 or not count):  # too much of a coincidence
             del fitting["edges"]
         elif (

@@ -4,22 +4,20 @@ import re
 
 import numpy as np
 
-from ..tsp.instance import CITY_LIMIT
-from .sheet import MOST_TITLES, Sheet
+from .table import MOST_TITLES, Table
 from .text import counts_up, meant_as_number, quick_numbers
 
-_GAP = re.compile(r"[-–—]?|n/?a|nan|inf(inity)?", re.IGNORECASE)
+_GAP = re.compile(r"[-–—]?|n/?a|nan", re.IGNORECASE)
+_INFINITE = re.compile(r"inf(inity)?|∞", re.IGNORECASE)
 _HOW_TO_NAME = "name each city above and beside the triangle, in one order, and leave the corner empty"
 
 
-def triangle(sheet: Sheet) -> tuple[np.ndarray, list[str]] | None:
+def triangle(table: Table) -> tuple[np.ndarray, list[str]] | None:
     """The full matrix, and the cities' names if it has any. None unless most rows grow, or shrink, by one."""
-    if len(sheet.rows) > CITY_LIMIT + MOST_TITLES or any(row.count('"') % 2 for row in sheet.rows):
-        return None
-    rows = [sheet.cells(row) or [""] for row in range(len(sheet.rows))]
+    rows = [table.cells(row) or [""] for row in range(len(table.rows))]
     matched = _labelled_both_ways(rows)
-    first, left, names = matched or _labelled_one_way(rows)
-    body = [_trimmed(cells[left:]) for cells in rows[first:]]
+    first, left, names = matched or _labelled_one_way(rows, table.start)
+    body = _trimmed_rows([cells[left:] for cells in rows[first:]])
     steps = np.diff(list(map(len, body)))
     lower = bool((steps == 1).sum() > (steps == -1).sum())
     if 2 * (steps == (1 if lower else -1)).sum() <= len(steps):
@@ -27,31 +25,43 @@ def triangle(sheet: Sheet) -> tuple[np.ndarray, list[str]] | None:
     if len(body) == 2 and not matched:
         if sorted(map(len, body)) != [1, 2]:
             return None
-        raise sheet.error(first, "a value is missing, or this triangle of 3 cities needs its diagonal of 0")
+        raise table.error(first, "a value is missing, or this triangle of 3 cities needs its diagonal of 0")
     if left and not matched and first and len(set(rows[first - 1]) & set(names)) > 1:
-        raise sheet.error(first - 1, f"the rows and columns of this triangle differ: {_HOW_TO_NAME}")
+        raise table.error(first - 1, f"the rows and columns of this triangle differ: {_HOW_TO_NAME}")
     if not left and any(len(cells) > 2 and counts_up(cells) for cells in (body[0], _firsts(rows[first:]))):
-        raise sheet.error(first, f"1, 2, 3 could be labels or distances: {_HOW_TO_NAME}")
-    distances = _mirrored(sheet, dict(enumerate(body, first)), lower, len(names))
+        raise table.error(first, f"1, 2, 3 could be labels or distances: {_HOW_TO_NAME}")
+    distances = _mirrored(table, dict(enumerate(body, first)), lower, len(names))
     if len(body) > (size := len(distances)) or len(names) not in (0, size):
-        raise sheet.error(first, f"this triangle has distances for {size} cities: {_HOW_TO_NAME}")
+        raise table.error(first, f"this triangle has distances for {size} cities: {_HOW_TO_NAME}")
+    table.start = first
     return distances, names
 
 
-def _mirrored(sheet: Sheet, body: dict[int, list[str]], lower: bool, named: int) -> np.ndarray:
-    """The matrix, from the values in each row of the sheet. An edge of zeros is its diagonal."""
+def _trimmed_rows(rows: list[list[str]]) -> list[list[str]]:
+    """Infinity is a gap where it fills the other half of a rectangle, and otherwise a missing road."""
+    if len(set(map(len, rows))) == 1:
+        infinite = np.array([[bool(_INFINITE.fullmatch(cell)) for cell in cells] for cells in rows], bool)
+        below = np.tril(np.ones_like(infinite), -1)
+        for half in below, np.triu(np.ones_like(infinite), 1):
+            if half.any() and infinite[half].all():
+                rows = np.where(half, "", rows).tolist()
+    return list(map(_trimmed, rows))
+
+
+def _mirrored(table: Table, body: dict[int, list[str]], lower: bool, named: int) -> np.ndarray:
+    """The matrix, from the values in each row of the table. An edge of zeros is its diagonal."""
     filled = {row: cells for row, cells in body.items() if cells}
     for k, (row, cells) in enumerate(filled.items()):
         if len(cells) != (expected := k + 1 if lower else len(filled) - k):
-            raise sheet.error(row, f"this row of a triangle should have length {expected}, not {len(cells)}")
-    numbers = [_numbers(sheet, row, cells) for row, cells in filled.items()]
+            raise table.error(row, f"this row of a triangle should have length {expected}, not {len(cells)}")
+    numbers = [_numbers(table, row, cells) for row, cells in filled.items()]
     edge, far = (np.array([row[end] for row in numbers]) for end in ((-1, 0) if lower else (0, -1)))
-    offset = int(edge.any())  # from the diagonal
+    offset = int(edge.any() and not np.isinf(edge).all())  # from the diagonal
     size = len(filled) + offset
     seems_diagonal = (edge == edge[0]).all() or 2 * (edge == 0).sum() > len(edge) or not far.any()
     if offset and seems_diagonal and size > max(len(body), named):
         advice = "write it as 0, from the top left to the bottom right"
-        raise sheet.error(min(filled), f"does this triangle have a diagonal? Please {advice}")
+        raise table.error(min(filled), f"does this triangle have a diagonal? Please {advice}")
     flat = np.concatenate(numbers)
     i, j = np.tril_indices(size, -offset) if lower else np.triu_indices(size, offset)
     distances = np.zeros((size, size), flat.dtype)
@@ -76,10 +86,10 @@ def _labelled_both_ways(rows: list[list[str]]) -> tuple[int, int, list[str]] | N
     return None
 
 
-def _labelled_one_way(rows: list[list[str]]) -> tuple[int, int, list[str]]:
+def _labelled_one_way(rows: list[list[str]], start: int) -> tuple[int, int, list[str]]:
     """The same for names only beside the rows, only above the columns, or nowhere."""
     left = int(_is_name(rows[-1][0]))
-    first = next((row for row, cells in enumerate(rows) if _holds_data(cells)), 0)
+    first = next((row for row, cells in enumerate(rows) if _holds_data(cells)), start)
     below = len(rows) - first - 1
     counted = below and rows[first] in ([str(below)], [str(below + 1)])
     if counted and len(_trimmed(rows[first + 1][left:])) != 2:  # else it is the tip of a lower triangle
@@ -105,7 +115,7 @@ def _firsts(rows: list[list[str]]) -> list[str]:
 
 
 def _is_name(cell: str) -> bool:
-    return not (meant_as_number(cell) or _GAP.fullmatch(cell))
+    return not (meant_as_number(cell) or _GAP.fullmatch(cell) or cell == "∞")
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -114,6 +124,6 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[kept[0] : kept[-1] + 1] if kept else []
 
 
-def _numbers(sheet: Sheet, row: int, cells: list[str]) -> np.ndarray:
+def _numbers(table: Table, row: int, cells: list[str]) -> np.ndarray:
     quick = quick_numbers(["\0".join(cells)], "\0")
-    return np.array([sheet.number(row, cell) for cell in cells]) if quick is None else quick[0]
+    return np.array(table.numbers(row, cells, infinite=True)) if quick is None else quick[0]

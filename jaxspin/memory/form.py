@@ -115,18 +115,21 @@ def flattened(patterns: np.ndarray, order: str) -> np.ndarray:
     return (patterns.swapaxes(1, -1) if by_column else patterns).reshape(len(patterns), -1).astype(int)
 
 
-def pixels(image: Image.Image, name: str) -> np.ndarray:
+def pixels(image: Image.Image, name: str, threshold: float | None = None) -> np.ndarray:
     """True where a black-and-white image is white, as in Pillow. What is transparent is white."""
     if image.mode.startswith("I") and np.asarray(image).max() > 255:  # 16 bits, which Pillow would clip
         grey = np.asarray(image) // 257
     else:
         paper = Image.new("RGBA", image.size, "white")
         grey = np.asarray(Image.alpha_composite(paper, image.convert("RGBA")).convert("L"))
+    if threshold is not None and grey.max() > 1:
+        return grey > threshold
     if image.mode == "L" and grey.max() == 1:  # a mask of 0 and 1
         return grey == 1
     if len(between := np.argwhere((grey > _SMUDGE) & (grey < 255 - _SMUDGE))):
         y, x = between[0]
         raise ValueError(
-            f"{name} is not black and white: the pixel at x={x}, y={y} has grey level {grey[y, x]} of 255"
+            f"{name} is not black and white: the pixel at x={x}, y={y} has grey level {grey[y, x]} of 255. "
+            "Give --threshold, or threshold= to read_patterns"
         )
     return grey > 127
