@@ -22,6 +22,11 @@ _HOMES = {
     "solving": ["solve"],
     "_base.stats": ["FailureRate", "Interval"],
     "loading": ["load"],
+    "studies.comparison": ["Comparison", "compare"],
+    "studies.exact": ["exact"],
+    "studies.exact_result": ["ExactResult"],
+    "studies.many": ["anneal_many"],
+    "studies.many_results": ["ManyResults"],
     "sweeps": ["sweep"],
     "tsp": ["Tsp", "hopfield_tank"],
 }
@@ -43,6 +48,11 @@ if TYPE_CHECKING:
     from .sampling.api import sample
     from .sampling.samples import Samples
     from .solving import solve
+    from .studies.comparison import Comparison, compare
+    from .studies.exact import exact
+    from .studies.exact_result import ExactResult
+    from .studies.many import anneal_many
+    from .studies.many_results import ManyResults
     from .sweeps import sweep
     from .tsp import Tsp, hopfield_tank
 else:

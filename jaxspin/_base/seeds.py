@@ -30,6 +30,11 @@ def chosen_seed(seed: Seed) -> int:
     return checks.whole(seed, "seed", 0)
 
 
+def derived_seed(seed: int, part: int) -> int:
+    """The seed for one part of a call. It shares no random numbers with the whole or with other parts."""
+    return int(np.random.SeedSequence(seed, spawn_key=[part]).generate_state(1, np.uint64)[0]) % 2**_BITS
+
+
 def _words_of_key(seed: object) -> np.ndarray | None:
     """The 32-bit words of one key from `jax.random.key` or `jax.random.PRNGKey`; None for anything else."""
     jax = sys.modules.get("jax")  # whoever holds a key has imported it

@@ -21,13 +21,23 @@ class Interval(NamedTuple):
     high: float
 
 
-def proportion(count: int, trials: int) -> Interval:
+def proportion(count: int, trials: int, tail: float = TAIL) -> Interval:
     """The share count / trials with Clopper and Pearson's exact interval. No trials give NaN in [0, 1]."""
     from scipy.special import betaincinv  # slow to import
 
-    low = betaincinv(count, trials - count + 1, TAIL) if count else 0
-    high = betaincinv(count + 1, trials - count, 1 - TAIL) if count < trials else 1
+    low = betaincinv(count, trials - count + 1, tail) if count else 0
+    high = betaincinv(count + 1, trials - count, 1 - tail) if count < trials else 1
     return Interval(count / trials if trials else math.nan, float(low), float(high))
+
+
+def median(values: np.ndarray) -> Interval:
+    """The median of independent values, between two of them. Fewer than six give infinite limits."""
+    from scipy.special import bdtr  # slow to import
+
+    beyond = int((bdtr(np.arange(len(values)), len(values), 0.5) <= TAIL).sum())
+    ordered = np.concatenate([[-np.inf], np.sort(values), [np.inf]])
+    centre = float(np.median(values)) if len(values) else math.nan
+    return Interval(centre, float(ordered[beyond]), float(ordered[-1 - beyond]))
 
 
 def mean(values: np.ndarray) -> Interval:

@@ -8,6 +8,7 @@ from ..problems.base import StatesLike
 from ..results.result import Result
 from ..runtime.lifecycle import lifecycle
 from .execution import execute
+from .precision import execute_to_precision
 from .settings import ClampLike, Settings
 
 
@@ -17,6 +18,8 @@ def anneal(
     sweeps: int | None = None,
     *,
     updates: int | None = None,
+    precision: float | None = None,
+    target: float | None = None,
     rule: str = "auto",
     order: str = "sequential",
     schedule: ScheduleLike | None = None,
@@ -38,6 +41,9 @@ def anneal(
         replicas: 1,024 by default, or one for each row of `initial`.
         sweeps: 1,000 by default. A sweep is one update for each spin that is not clamped.
         updates: the length in single-spin updates, in place of `sweeps`.
+        precision: in place of `replicas`, run so many that half the width of the failure rate's 95% interval
+            is at most this.
+        target: with `precision`, the target of that failure rate. By default that of `Result.failure_rate`.
         rule: "metropolis", "glauber" (or "boltzmann", "gibbs") or "hopfield". "auto" is Glauber, unless
             the schedule is automatic too and a pilot run finds Metropolis better.
         order: "sequential", "colored", or "random", in which each replica draws its own sites.
@@ -85,7 +91,14 @@ def anneal(
             seed=call.seed,
             backend=backend,
         )
-        result = execute(problem, settings, call)
+        if precision is None:
+            if target is not None:
+                raise ValueError("target needs a precision; otherwise give it to the result's failure_rate")
+            result = execute(problem, settings, call)
+        elif replicas is not None or (settings.initial is not None and settings.initial.ndim == 2):
+            raise ValueError("precision sets the number of replicas: give no replicas, and one initial state")
+        else:
+            result = execute_to_precision(problem, settings, call, precision, target)
     if result.stopped:
-        call.warn_if_interrupted(f"{result.replicas:,} of {settings.replicas:,} replicas finished")
+        call.warn_if_interrupted(f"{result.replicas:,} of {result.settings['replicas']:,} replicas finished")
     return result

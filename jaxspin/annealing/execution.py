@@ -13,12 +13,12 @@ from . import salvage
 from .batch import BatchRun
 from .buffers import Buffers
 from .job import Job
-from .plan import Plan, choose_cooling, make_plan
+from .plan import Cooling, Plan, choose_cooling, make_plan
 from .settings import Settings
 
 
-def execute(problem: Problem, settings: Settings, call: Call) -> Result:
-    """Anneal within a call that is under way. The seed is that of the settings."""
+def execute(problem: Problem, settings: Settings, call: Call, cooling: Cooling | None = None) -> Result:
+    """Anneal within a call that is under way, with the seed of the settings. A `cooling` spares the pilot."""
     job = Job(problem, settings)
     control = call.control
     threads = 1 if settings.backend == "jax" else control.threads  # each holds a batch of bytes
@@ -26,7 +26,7 @@ def execute(problem: Problem, settings: Settings, call: Call) -> Result:
     call.group.check_alike(job.described)
 
     clock = [control.elapsed()]
-    cooling = choose_cooling(job, control)
+    cooling = cooling or choose_cooling(job, control)
     if cooling.pilot_spins is not None:
         buffers.keep_unfinished(cooling.pilot_spins)
     clock.append(control.elapsed())

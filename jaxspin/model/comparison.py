@@ -30,7 +30,7 @@ class Comparison:
     def best(self, states: np.ndarray, values: np.ndarray) -> int:
         """The index of the first best row."""
         rows = self.contenders(values)
-        if len(rows) == 1:
+        if len(rows) == 1 or self._copies(states[rows], states[rows[0]]).all():
             return int(rows[0])
         return int(rows[self._costs(self.objective.exact(states[rows])[0]).argmin()])
 
@@ -52,6 +52,11 @@ class Comparison:
         if values.dtype.kind == "i":
             return worse
         close = np.flatnonzero(_within(values, value, self.objective.tolerance))
+        copies = self._copies(states[close], state)
+        worse[close[copies]] = False
+        close = close[~copies]
+        if not len(close):
+            return worse
         (integer,), unit = self.objective.exact(state[None])
         gaps = self._gaps(states[close], integer * unit)
         worse[close] = gaps > 0
@@ -84,6 +89,14 @@ class Comparison:
             if abs(gaps[nearest]) <= slack + _TARGET_SLACK * objective.uncertainty(states[[nearest]])[0]:
                 missed[close] &= self.worse_than(states, values, states[nearest], values[nearest])
         return missed
+
+    def _copies(self, states: np.ndarray, state: np.ndarray) -> np.ndarray:
+        """Whether each row is this state, or a mirror image of equal value. Neither needs any arithmetic."""
+        agree = (states > 0) == (state > 0)
+        terms = self.objective.terms
+        if terms.form == "binary" or terms.linear.any():
+            return agree.all(axis=1)
+        return (agree == agree[:, :1]).all(axis=1)
 
     def _costs(self, values: np.ndarray | float) -> np.ndarray:
         """Values with the sign that makes lower better."""

@@ -1,5 +1,6 @@
 """Quadratic functions of spins, evaluated exactly."""
 
+import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,8 +53,8 @@ class Quadratic:
     @cached_property
     def fractional(self) -> "Quadratic":
         """The magnitudes of the coefficients that are not whole numbers, with zeros for the rest."""
-        pairs = abs(self.pairs).astype(float)
-        pairs.data *= self.pairs.data % 1 != 0
+        pairs = copy.copy(self.pairs)  # shares the indices, and skips SciPy's checks
+        pairs.data = np.abs(pairs.data) * (pairs.data % 1 != 0) * 1.0
         return Quadratic(np.abs(self.linear) * (self.linear % 1 != 0) * 1.0, pairs, self.form)
 
     def parts(self, bits: np.ndarray) -> list[Dyadic]:
@@ -82,9 +83,10 @@ class Quadratic:
 
         Floats are split without rounding, so that no order of summation can lose a small term.
         """
-        pairs, biased = self.pairs.tocoo(), np.flatnonzero(self.linear)
+        pairs, biased = self.pairs, np.flatnonzero(self.linear)
         ends = np.empty((pairs.nnz + len(biased), 2), np.uint32)
-        ends[: pairs.nnz, 0], ends[: pairs.nnz, 1] = pairs.coords
+        ends[: pairs.nnz, 0] = np.repeat(np.arange(len(self.linear)), np.diff(pairs.indptr))
+        ends[: pairs.nnz, 1] = pairs.indices
         ends[pairs.nnz :, 0], ends[pairs.nnz :, 1] = biased, len(self.linear)  # the ghost
         rest = np.concatenate([pairs.data, self.linear[biased]])
         if self.exact or not rest.any():

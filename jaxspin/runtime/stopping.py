@@ -57,6 +57,10 @@ class Control:
             self.reason = "time limit"
         return self.reason is not None
 
+    def part(self, threads: int) -> "Control":
+        """The control for a part of the work, which has these threads and stops when the whole does."""
+        return _Part(self, threads)
+
     def interrupt(self) -> None:
         """Stop in good order, because of Ctrl-C or SIGTERM."""
         self.reason = "interrupt"
@@ -88,3 +92,14 @@ class Control:
             except BaseException:
                 self.reason = "error"
                 raise
+
+
+class _Part(Control):
+    def __init__(self, whole: Control, threads: int) -> None:
+        super().__init__(threads)
+        self._whole = whole
+
+    def stopped(self) -> bool:
+        if self.reason is None and self._whole.stopped():
+            self.reason = self._whole.reason
+        return self.reason is not None

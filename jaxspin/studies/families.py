@@ -1,0 +1,114 @@
+"""Which problems of a list are alike, and how several of them run as one network.
+
+Preparing a run of 32 spins takes longer than the run. But networks that share no coupling can lie side by
+side in one network, and a sweep of that is a sweep of each, with random numbers of its own. Problems that
+are alike also freeze at like temperatures, so one pilot run serves them all.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from ..engines.rows import starts_of
+from ..model.network import Network
+from ..model.quadratic import Quadratic
+from ..problems import Ising, MaxCut, Problem, Qubo
+
+MOST_SPINS = 2**12  # side by side, so that the states and the couplings stay in the cache
+MOST_TERMS = 2**16
+_LARGEST_MEMBER = 2**13  # spins and couplings. A larger problem may have a faster loop of its own.
+_WIDEST_RANGE = 32 * math.log(2)  # of a member's coefficients. Beyond it, a penalty needs forms of its own.
+_LARGEST_COEFFICIENT = {"i": 2.0**40, "f": 1e100}  # so that sums over many members stay in range
+_ALIKE = math.log(1.5)
+
+
+class SideBySide(Problem):
+    """Problems of one family as one network. Their states are scored apart, so it has no value of its own."""
+
+    def __init__(self, members: Sequence[Problem]) -> None:
+        terms = [member.network.terms for member in members]
+        size = members[0].size
+        counts = np.array([len(part.pairs.data) for part in terms])
+        row_ends = np.array([part.pairs.indptr[1:] for part in terms]) + starts_of(counts)[:-1, None]
+        columns = np.concatenate([part.pairs.indices for part in terms])
+        columns += np.repeat(np.arange(len(terms)) * size, counts).astype(columns.dtype)
+        weights = np.concatenate([part.pairs.data for part in terms])
+        row_starts = np.append(0, row_ends).astype(columns.dtype)
+        pairs = sparse.csr_array((weights, columns, row_starts), shape=(size * len(terms),) * 2)
+        linear = np.concatenate([part.linear for part in terms])
+        super().__init__(Network.from_terms(Quadratic(linear, pairs, terms[0].form), None))
+
+    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        return np.zeros(bits.shape[0] * bits.shape[2] * 64, np.int64)
+
+
+def families(problems: Sequence[Problem]) -> list[list[int]]:
+    """The positions of the problems, in groups of one kind and size whose coefficients are alike."""
+    found: list[list[int]] = []
+    of_a_shape = defaultdict(list)
+    for position, problem in enumerate(problems):
+        if _can_join(problem):
+            terms = problem.network.terms
+            of_a_shape[problem.size, terms.form, terms.linear.dtype.kind].append(position)
+        else:
+            found.append([position])
+    for listed in of_a_shape.values():
+        positions = np.array(listed)
+        traits = np.concatenate(
+            [
+                _traits([problems[position].network.terms for position in positions[first : first + 64]])
+                for first in range(0, len(positions), 64)
+            ]
+        )
+        while len(positions):
+            alike = (np.abs(traits - traits[0]) <= _ALIKE).all(axis=1)
+            if alike.any():  # the first may be untypical, so look again from the middle of those like it
+                alike |= (np.abs(traits - np.median(traits[alike], axis=0)) <= _ALIKE).all(axis=1)
+            alike[0] = True
+            found.append(positions[alike].tolist())
+            positions = positions[~alike]
+            traits = traits[~alike]
+    return sorted(found)
+
+
+def most_side_by_side(problem: Problem) -> int:
+    """How many problems like this one make a network that stays in the cache."""
+    return max(1, min(MOST_SPINS // problem.size, MOST_TERMS // problem.network.terms.pairs.nnz))
+
+
+def _can_join(problem: Problem) -> bool:
+    """Whether it is small, and has couplings but neither constraints nor low-rank terms."""
+    if type(problem) not in (Problem, Ising, Qubo, MaxCut) or len(problem.network.strengths):
+        return False
+    return 0 < len(problem.network.terms.pairs.data) <= _LARGEST_MEMBER - problem.size
+
+
+def _traits(terms: Sequence[Quadratic]) -> np.ndarray:
+    """A row of logarithms for each problem, which tell at what temperatures it freezes. NaN if it is unusual.
+
+    They are those of the number of couplings, their geometric mean, the typical field that they give, that
+    field with the pull of a uniform state added, and that field with the linear terms added.
+    """
+    counts = np.array([len(part.pairs.data) for part in terms])
+    starts = starts_of(counts)[:-1]
+    weights = np.concatenate([part.pairs.data for part in terms]).astype(float)
+    linear = np.abs(np.array([part.linear for part in terms], float))
+    size = linear.shape[1]
+    with np.errstate(all="ignore"):
+        logs = np.log(np.abs(weights))
+        field = np.sqrt(2 * np.add.reduceat(weights * weights, starts) / size)
+        pull = np.abs(2 * np.add.reduceat(weights, starts) / size)
+        biased = np.hypot(field, np.sqrt((linear * linear).mean(axis=1)))
+        traits = np.column_stack(
+            [np.log(counts), np.add.reduceat(logs, starts) / counts, *np.log([field, field + pull, biased])]
+        )
+        largest = np.maximum(np.maximum.reduceat(logs, starts), np.log(linear.max(axis=1)))
+        least = np.minimum(
+            np.minimum.reduceat(logs, starts), np.log(linear.min(axis=1, where=linear > 0, initial=np.inf))
+        )
+    usual = (largest - least <= _WIDEST_RANGE) & np.isfinite(traits).all(axis=1)
+    usual &= np.abs(largest) <= math.log(_LARGEST_COEFFICIENT[terms[0].linear.dtype.kind])
+    return np.where(usual[:, None], traits, np.nan)
