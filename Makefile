@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: install run test lint experiments bench bench-search bench-other gpu gpu-search launches check-install
+.PHONY: install run test lint docs experiments bench bench-search bench-other gpu gpu-search launches check-install
 
 install: $(VENV)/.core
 
@@ -18,6 +18,9 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build -q
 
 experiments: $(VENV)/.core
 	set -e; for script in experiments/[0-9]*.py; do $(BIN)/python $$script; done
@@ -77,6 +80,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.bench $(VENV)/.card: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.docs $(VENV)/.bench $(VENV)/.card: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[$*]'
 	touch $@
