@@ -13,7 +13,7 @@ MILLION_REPLICAS = "js.anneal(instances.sparse_glass(100, 6, 'signs'), 10**6, 10
 MILLION_SPINS = "js.anneal(instances.sparse_glass(10**6, 6, {!r}), 256, 100)"
 
 
-def measure(name: str, target: str, *command: str, cache: str) -> None:
+def measure(name: str, *command: str, cache: str) -> None:
     began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
     job = subprocess.Popen(
         [sys.executable, *command], stdout=subprocess.DEVNULL, env=environment, cwd=Path(__file__).parent
@@ -21,24 +21,20 @@ def measure(name: str, target: str, *command: str, cache: str) -> None:
     _, status, usage = os.wait4(job.pid, 0)
     if status:
         sys.exit(f"{name} failed")
-    row(name, time.perf_counter() - began, round(usage.ru_maxrss / 1000), target)
+    row(name, time.perf_counter() - began, round(usage.ru_maxrss / 1000))
 
 
 if __name__ == "__main__":
-    heading("Fresh processes", "Work", "Seconds", "Peak MB", "Target")
+    heading("Fresh processes", "Work", "Seconds", "Peak MB")
     with tempfile.TemporaryDirectory() as cache:
         ring = Path(cache, "ring.txt")
         ring.write_text("100 100\n" + "".join(f"{k + 1} {(k + 1) % 100 + 1} 1\n" for k in range(100)))
-        measure("`jaxspin --help`", "0.3 s", "-m", "jaxspin", "--help", cache=cache)
-        for name, target in ("the very first job", "15 s"), ("the same small job again", "2 s"):
-            measure(name, target, "-m", "jaxspin", "maxcut", str(ring), cache=cache)
-        for name, target, code in [
-            ("a million replicas of 100 spins, 100 sweeps", "1 GB", MILLION_REPLICAS),
-            (
-                "256 replicas of a million spins, degree 6, ±1, 100 sweeps",
-                "2 GB",
-                MILLION_SPINS.format("signs"),
-            ),
-            ("the same with Gaussian weights", "2 GB", MILLION_SPINS.format("gaussian")),
+        measure("`jaxspin --help`", "-m", "jaxspin", "--help", cache=cache)
+        for name in "the very first job", "the same small job again":
+            measure(name, "-m", "jaxspin", "maxcut", str(ring), cache=cache)
+        for name, code in [
+            ("a million replicas of 100 spins, 100 sweeps", MILLION_REPLICAS),
+            ("256 replicas of a million spins, degree 6, ±1, 100 sweeps", MILLION_SPINS.format("signs")),
+            ("the same with Gaussian weights", MILLION_SPINS.format("gaussian")),
         ]:
-            measure(name, target, "-c", f"import instances, jaxspin as js; {code}", cache=cache)
+            measure(name, "-c", f"import instances, jaxspin as js; {code}", cache=cache)

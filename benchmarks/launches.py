@@ -99,7 +99,6 @@ if __name__ == "__main__":
         "Compiling, s",
         "Device, MB",
         "Host, ms",
-        "Target, ms",
     )
     heading(f"Compiled for an H100 by jax {jax.__version__}", "Work", "Order", *columns)
     for job in instances.gpu_jobs(options.data):
@@ -116,5 +115,4 @@ if __name__ == "__main__":
             f"{compiler.seconds:.1f}",
             round(compiler.bytes / 1e6),
             round(1e3 * min(timed(call)[2] for _ in range(3))),
-            round(job.updates / job.target / 1e6) if job.target else "",
         )

@@ -5,11 +5,10 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import pymetis
+from certainty import PUBLISHED_MS
 from common import arguments, heading, row, timed
 
 import jaxspin as js
-
-PUBLISHED_MS = {"G1": 33, "G6": 6.3, "G11": 3.5, "G18": 375, "G22": 429, "G27": 50, "G43": 5.9}
 
 
 def best_known(data: Path, kind: str) -> dict[Path, int]:
@@ -41,7 +40,7 @@ def max_cut(data: Path) -> None:
 
 
 def whole_calls(data: Path, seeds: int = 20) -> None:
-    """From a fresh problem to the best known cut, against Goto et al., Science Advances 7 (2021)."""
+    """From a fresh problem to the best known cut, beside the published times of special hardware."""
     heading(f"Wall ms of a whole call, over {seeds} seeds", "Graph", "Median", "Second slowest", "Published")
     cuts = best_known(data, "rudy")
     ratios = []

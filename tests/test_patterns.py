@@ -138,7 +138,7 @@ def test_recall_from_images_and_a_saved_memory(capsys):
     status, out, _ = run(
         capsys, "memory.npz --store c.png --noise 0.1 --rule glauber --temperature 0.1 --seed 1 --out end.png"
     )
-    assert status == 0 and "projection rule" in out and "stored: pattern 3, overlap 1" in out
+    assert status == 0 and "projection rule" in out and "stored: c.png, overlap 1" in out
     assert (js.read_patterns("end-1.png", "end-2.png", "end-3.png") == PICTURES).all()
 
 
@@ -158,3 +158,19 @@ def test_bad_commands(capsys, line, message):
     read("1 0 0 1")
     status, out, error = run(capsys, line)
     assert (status, out) == (2, "") and message in error
+
+
+def test_the_command_names_pictures_by_their_files_and_spares_them_when_stopped(tmp_path, capsys):
+    (tmp_path / "stored").mkdir()
+    pictures = np.random.default_rng(0).random((2, 8, 8)) < 0.5
+    for name, picture in zip("ab", pictures, strict=True):
+        Image.fromarray(picture).save(tmp_path / "stored" / f"{name}.png")
+    Image.fromarray(pictures[1]).save(tmp_path / "smudged.png")
+    (tmp_path / "out.txt").write_text("earlier")
+    arguments = ["recall", str(tmp_path / "stored"), str(tmp_path / "smudged.png")]
+    for more in [], ["--time-limit", "0", "--out", str(tmp_path / "out.txt")]:
+        with pytest.raises(SystemExit, match="0"):
+            main([*arguments, *more])
+    printed = capsys.readouterr().out
+    assert "smudged.png, stored: b.png" in printed and "Stopped early" in printed
+    assert (tmp_path / "out.txt").read_text() == "earlier"

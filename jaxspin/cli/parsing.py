@@ -4,6 +4,7 @@ import inspect
 import itertools
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +85,14 @@ def check_figure_path(path: Path) -> None:
     output.check_writable(path)
 
 
-def sparing(path: Path | None) -> Path | None:
-    """Where a run that was cut short may write: beside a file that is there already, and never over it."""
-    if path is None or not path.exists():
+def sparing(path: Path | None, written: Callable[[Path], list[Path]] = lambda path: [path]) -> Path | None:
+    """Where a run that was cut short may write: beside a file that is there already, and never over it.
+
+    `written` gives the files that one path stands for.
+    """
+    if path is None or not any(map(Path.exists, written(path))):
         return path
     names = (path.with_stem(f"{path.stem}.stopped-{number}") for number in itertools.count(1))
-    beside = next(name for name in names if not name.exists())
+    beside = next(name for name in names if not any(map(Path.exists, written(name))))
     warnings.warn(f"the run was cut short, so {path} is kept, and this one goes to {beside}", stacklevel=1)
     return beside

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import jaxspin as js
 
+from ..runtime.signals import on_interrupt
 from .saved import AsJson, Seed, Threads
 from .sharing import Distributed, shared
 
@@ -56,6 +57,9 @@ def recall(
     min_overlap: Annotated[float, Option(help="From this overlap a state counts as a pattern.")] = 1,
     seed: Seed = None,
     backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
+    time_limit: Annotated[
+        float | None, Option(help="Seconds. The cues that finish in time are kept.")
+    ] = None,
     threads: Threads = None,
     distributed: Distributed = False,
     as_json: AsJson = False,
@@ -86,7 +90,11 @@ def recall(
     if memory.patterns.ndim == 3:
         reading["shape"] = memory.patterns.shape[1:]
     seed = ProcessGroup.of(distributed).gathered(chosen_seed(seed))[0]
-    starts = js.read_patterns(cues or [], **reading) if noise is None else memory.noisy(noise, copies, seed)
+    if noise is None:
+        starts, names = formats.read_named_patterns(cues or [], **reading)
+    else:
+        starts = memory.noisy(noise, copies, seed)
+        names = [f"noisy {name or 'pattern'}" for name in memory.names] * copies if memory.names else None
     if out and out.suffix.lower() in formats.IMAGE_SUFFIXES and starts.ndim != 3:
         raise ValueError(f"only pictures can be written to {out}: give --shape")
     inputs = formats.files([patterns, *(store or []), *([cues] if cues else [])])
@@ -105,38 +113,51 @@ def recall(
         updates=updates,
         order=order,
         min_overlap=min_overlap,
+        names=names,
         seed=seed,
         backend=backend,
+        time_limit=time_limit,
         threads=threads,
         progress=True,
         distributed=distributed,
     )
     expected = None if noise is None else np.arange(len(starts)) % len(memory)
     print(json.dumps(result.to_dict(expected, layout)) if as_json else result.report(expected), flush=True)
-    if out:
-        formats.write_patterns(out, result.states, layout)
-    if plot:
-        result.plot(plot)
+    if result.stopped:
+        out = parsing.sparing(out, lambda path: formats.written_paths(path, len(result)))
+        plot = parsing.sparing(plot)
+    with on_interrupt(lambda: None):  # the work is done, and keeping it takes a moment
+        if out and len(result):
+            formats.write_patterns(out, result.states, layout)
+        if plot and len(result):
+            result.plot(plot)
+    if result.stopped == "interrupt":
+        raise typer.Exit(130)
 
 
-def _memory(source: str, more: list[str], reading: dict[str, Any], learning: dict[str, Any]) -> Any:
+def _memory(source: str, more: list[str], reading: dict[str, Any], learning: dict[str, Any]) -> "js.Memory":
+    """A new or a saved memory, with the patterns of the other files added."""
+    from ..formats.patterns import read_named_patterns
+
     if not source.lower().endswith(".npz"):
-        return js.Memory(js.read_patterns(source, more, **reading), **learning)
+        patterns, names = read_named_patterns(source, more, **reading)
+        return js.Memory(patterns, names=names, **learning)
     memory = js.load(source)
     if not isinstance(memory, js.Memory):
         raise ValueError(f"{source} holds no memory")
     if learning:
         raise ValueError(f"a saved memory keeps the way it stores: leave out that --{next(iter(learning))}")
-    return memory.store(js.read_patterns(more, **reading)) if more else memory
+    return memory.store(*read_named_patterns(more, **reading)) if more else memory
 
 
 def _rules(names: list[str]) -> tuple[str | None, str | None]:
-    """(storage rule, update rule)."""
+    """The storage rule and the update rule among the values of `--rule`."""
     from .._base import checks, rules
     from ..memory.memory import RULES
 
     names = [checks.choice(name, "rule", [*RULES, "auto", *rules.SOFTNESS, *rules.ALIASES]) for name in names]
-    storage, update = [name for name in names if name in RULES], [name for name in names if name not in RULES]
+    storage = [name for name in names if name in RULES]
+    update = [name for name in names if name not in RULES]
     if len(storage) > 1 or len(update) > 1:
         raise ValueError(f"give one storage rule and one update rule at most, not {', '.join(names)}")
     return next(iter(storage), None), next(iter(update), None)

@@ -50,6 +50,16 @@ def read_patterns(
     >>> read_patterns(path, shape=(2, 2))[0].tolist()
     [[0, 1], [1, 0]]
     """
+    return read_named_patterns(*sources, shape=shape, order=order, threshold=threshold)[0]
+
+
+def read_named_patterns(
+    *sources: Source | Sequence[Source],
+    shape: tuple[int, int] | None = None,
+    order: str = "row",
+    threshold: float | None = None,
+) -> tuple[np.ndarray, list[str] | None]:
+    """The same, with each one's file name, numbered if the file holds several. One such file gives None."""
     if threshold is not None:
         if checks.real(threshold, "threshold", 0) >= 255:
             raise ValueError(f"threshold must be a grey level below 255, not {threshold}")
@@ -62,10 +72,14 @@ def read_patterns(
     elif order == "column":
         raise ValueError("column order needs the shape of the pictures")
     parts: list[np.ndarray] = []
+    names: list[str] = []
     for source in files(sources):
         contents = Contents(source)
         part = _images(contents, threshold) if contents.suffix in IMAGE_SUFFIXES else _rows(contents)
         parts.append(part if shape is None else _pictures(part, shape, order, contents.name))
+        name = Path(contents.name).name
+        count = len(parts[-1])
+        names += [name] if count == 1 else [f"{name} #{k + 1}" for k in range(count)]
         if parts[-1].shape[1:] != parts[0].shape[1:]:
             raise ValueError(
                 f"{contents.name} holds patterns of shape {parts[-1].shape[1:]}, "
@@ -75,7 +89,7 @@ def read_patterns(
         raise ValueError("no files of patterns were given")
     if any((part == -1).any() for part in parts):
         parts = [np.where(part, 1, -1) if part.dtype == bool else part for part in parts]
-    return np.concatenate(parts)
+    return np.concatenate(parts), names if len(parts) > 1 or len(names) == 1 else None
 
 
 def written_paths(path: Path, count: int) -> list[Path]:
