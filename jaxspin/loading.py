@@ -11,6 +11,7 @@ _CLASSES = {
     "memory": "Memory",
     "result": "Result",
     "samples": "Samples",
+    "tours": "TourResult",
 }
 
 

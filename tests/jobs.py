@@ -41,9 +41,11 @@ def recalled(rule):
 
 
 def swept(problem, vary, **settings):
-    return lambda **shared: [
-        np.array(js.sweep(problem, vary, 70, seed=1, **settings, **shared).table.to_csv())
-    ]
+    def job(**shared):
+        table = js.sweep(problem, vary, 70, seed=1, **settings, **shared).table
+        return [np.array(table.filter(regex="^(?!seconds|time_to)").to_csv())]
+
+    return job
 
 
 STAR = nx.compose(nx.star_graph(60), nx.gnm_random_graph(90, 120, seed=1))

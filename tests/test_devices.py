@@ -22,7 +22,7 @@ from jaxspin.annealing import execution
 from jaxspin.annealing.plan import make_plan
 from jaxspin.annealing.settings import Settings
 from jaxspin.engines import jax as jax_engine
-from jaxspin.graded import circuit
+from jaxspin.graded import stepping
 from jaxspin.runtime import accelerator, devices
 from jaxspin.runtime.lifecycle import lifecycle
 
@@ -92,9 +92,9 @@ def test_every_program_lowers_for_cuda_and_keeps_to_its_device(use_devices, monk
 def test_the_programs_of_one_device_lower_for_cuda(monkeypatch):
     network, sampler, legs = js.Network([[0, 1], [1, 0]]), functional.sampler(RING, order="random"), []
     monkeypatch.setattr(
-        circuit,
+        stepping,
         "leg",
-        lambda *given, leg=circuit.leg: legs.append(lowered_for_cuda(leg, *given)) or leg(*given),
+        lambda *given, leg=stepping.leg: legs.append(lowered_for_cuda(leg, *given)) or leg(*given),
     )
     js.relax(network, replicas=2, steps=1)
     step = jax.jit(jax.vmap(lambda key: sampler.energy(sampler.step(sampler.init(key), 1.0))))

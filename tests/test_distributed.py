@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import jax
+import pandas as pd
 import pytest
 
 from jaxspin.runtime import allgather
@@ -213,7 +214,10 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
     outputs(launch(*command, "shared.csv", "--distributed", cwd=tmp_path))
     (tmp_path / "alone.csv").write_text("".join(begun.splitlines(keepends=True)[:2]))
     subprocess.run([sys.executable, *command, "alone.csv"], cwd=tmp_path, check=True)
-    assert shared.read_text() == (tmp_path / "alone.csv").read_text()
+    tables = [
+        pd.read_csv(path).filter(regex="^(?!seconds|time_to)") for path in (shared, tmp_path / "alone.csv")
+    ]
+    assert tables[0].equals(tables[1])
 
     for _, error in outputs(
         launch(*command, "shared.csv", "--distributed", "--replicas=7", cwd=tmp_path), (2, 2)

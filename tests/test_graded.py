@@ -159,3 +159,20 @@ def test_the_default_step_stays_downhill_where_the_energy_stiffens():
     run = js.relax(lambda v: (1e4 * (v - 0.5) ** 6 - v).sum(), 1, 2, 200, trace=1, seed=1)
     assert run.settled.all() and np.diff(run.trace.lyapunov).max() < 1e-12
     np.testing.assert_allclose(run.potentials, 1 - 6e4 * (run.outputs - 0.5) ** 5, atol=1e-3)
+
+
+def test_a_time_limit_returns_the_replicas_as_they_are():
+    keywords = {"energy": random_network(1), "replicas": 4, "seed": 1}
+    js.relax(steps=1, trace=1, **keywords)  # compiles
+    run = js.relax(steps=10**9, trace=10**6, time_limit=0.3, **keywords)
+    assert run.stopped == "time limit" and run.trace.steps[-1] == run.steps < 10**9
+    assert (js.relax(steps=run.steps, threads=1, **keywords).potentials == run.potentials).all()
+
+
+def test_a_relaxation_reports_converts_and_plots():
+    run = js.relax(random_network(1), replicas=4, steps=3000, trace=30, seed=1)
+    table = run.to_pandas()
+    assert run.to_dict()["best"] == table.energy.min() == run.energies.min()
+    assert run.to_dict()["solution"] == table.loc[table.energy.idxmin(), range(8)].tolist()
+    assert f"{run.best:.10g}" in str(run) and "Lowest energy" in run._repr_html_()
+    assert run.plot().axes[1].get_xscale() == "symlog"

@@ -14,6 +14,7 @@ import jaxspin as js
 from jaxspin._base import stats
 from jaxspin.cli import main
 from jaxspin.runtime import devices
+from jaxspin.sweeps import rows
 from jaxspin.sweeps.ranking import rank
 from jaxspin.sweeps.subjects import Annealing
 from jaxspin.tsp.batches import Batches
@@ -24,6 +25,10 @@ COOLING = {"rule": ["glauber", "metropolis"], "factor": [0.2, 0.6, 0.9]}
 
 def cool(problem=NUMBERS, **keywords):
     return js.sweep(problem, COOLING, 64, **{"start": 500, "sweeps": 20} | keywords)
+
+
+def untimed(table):
+    return table.drop(columns=list(rows.TIMED))
 
 
 def test_each_row_is_the_run_of_its_own_parameters_and_seed():
@@ -96,10 +101,11 @@ def test_a_killed_sweep_resumes_to_the_same_file(tmp_path, cut):
     path = tmp_path / "s.csv"
     cool(output=path, seed=5)
     whole = path.read_bytes()
+    table = pd.read_csv(path)
     header = whole.index(b"\n") + 1
     path.write_bytes(whole[: header + int(cut * (len(whole) - header))])
     cool(output=path, seed=5 if cut < 0.2 else None)
-    assert path.read_bytes() == whole
+    assert untimed(pd.read_csv(path)).equals(untimed(table))
 
 
 def test_ctrl_c_keeps_the_rows_and_only_the_rest_runs_later(tmp_path, monkeypatch):
@@ -188,7 +194,7 @@ def test_the_size_of_a_block_changes_no_row(monkeypatch):
     monkeypatch.setattr(Batches, "start", lambda self, *given: widths.add(self.width) or start(self, *given))
     whole = js.sweep(js.Tsp(), vary, 16, seed=1).table
     monkeypatch.setattr("jaxspin.sweeps.subjects._BLOCK_NEURONS", 1)
-    assert js.sweep(js.Tsp(), vary, 16, seed=1).table.equals(whole)
+    assert untimed(js.sweep(js.Tsp(), vary, 16, seed=1).table).equals(untimed(whole))
     assert widths == {128}
 
 

@@ -7,7 +7,9 @@ import os
 import signal
 from fractions import Fraction
 
+import jax
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +17,7 @@ from scipy.special import entr
 
 import jaxspin as js
 from jaxspin.cli import main
-from jaxspin.graded import circuit
+from jaxspin.graded.stepping import Stepper
 from jaxspin.tsp import classic_weights, improve
 from jaxspin.tsp.result import Tours
 
@@ -118,7 +120,7 @@ def test_a_given_step_runs_as_given():
 
 
 def signal_at_the_third_leg(monkeypatch, number):
-    advance = circuit.advance
+    advance = Stepper._after
     legs = itertools.count(1)
 
     def signalling(*given):
@@ -126,7 +128,7 @@ def signal_at_the_third_leg(monkeypatch, number):
             os.kill(os.getpid(), number)
         return advance(*given)
 
-    monkeypatch.setattr(circuit, "advance", signalling)
+    monkeypatch.setattr(Stepper, "_after", signalling)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -155,3 +157,41 @@ def test_no_tour_is_a_failure_of_the_command(capsys):
     assert "try --repair" in capsys.readouterr().err
     with pytest.raises(SystemExit, match="0"):
         main([*words, "--repair"])
+
+
+def test_a_saved_run_loads_whole_and_the_commands_show_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    words = "tsp --method classic --repair --polish --seed 1 --out run.npz --solution tour.csv"
+    with pytest.raises(SystemExit, match="0"):
+        main(words.split())
+    shown = capsys.readouterr().out
+    with pytest.raises(SystemExit, match="0"):
+        main(["report", "run.npz", "--solution", "again.csv"])
+    assert capsys.readouterr().out == shown
+    tour = pd.read_csv("tour.csv")
+    assert tour.equals(pd.read_csv("again.csv")) and tour.position.tolist() == list(range(1, 11))
+    assert js.Tsp().length(tour.city) == pytest.approx(tour.distance.sum()) == 2.690670637009414
+
+    loaded = js.load("run.npz")
+    again = js.hopfield_tank(loaded.tsp, repair=True, polish=True, **loaded.settings)
+    assert loaded.to_pandas().equals(again.to_pandas())
+    row = loaded.to_pandas().loc[loaded.best_replica]
+    assert (row[range(1, 11)].tolist(), row.length) == (loaded.solution, loaded.best)
+    assert loaded.plot().axes[1].get_xscale() == "symlog" and "Best length" in loaded._repr_html_()
+
+
+def test_saving_keeps_missing_roads_large_integers_ids_and_a_rescued_tour(tmp_path):
+    d = np.full((10, 10), 2**57 + 1, object)
+    d[0, 1] = d[1, 0] = math.inf
+    run = js.hopfield_tank(js.Tsp(d, ids=[("city", k) for k in range(10)]), steps=10**8, time_limit=0.01)
+    run.save(tmp_path / "run.npz")
+    loaded = js.load(tmp_path / "run.npz")
+    assert loaded.best == 10 * (2**57 + 1) and loaded.solution == run.solution
+    assert loaded.to_dict() == run.to_dict()
+
+
+def test_a_key_or_a_generator_is_a_seed():
+    tours = js.hopfield_tank(method="classic", steps=300, seed=7).tours
+    assert (js.hopfield_tank(method="classic", steps=300, seed=jax.random.key(7)).tours == tours).all()
+    drawn = [js.hopfield_tank(time_limit=0, seed=np.random.default_rng(1)).seed for _ in range(2)]
+    assert drawn[0] == drawn[1]

@@ -56,12 +56,13 @@ def write_csv(path: Destination, columns: Mapping[str, Iterable[object]]) -> Non
     text = io.StringIO()
     writer = csv.writer(text)
     for row in columns, *zip(*columns.values(), strict=True):
-        writer.writerow(map(_harmless, row))
+        writer.writerow(map(harmless, row))
     with replacing(path) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))
 
 
-def _harmless(cell: object) -> object:
+def harmless(cell: object) -> object:
+    """The cell, with a leading `'` if it is text that a spreadsheet would run as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell
 

@@ -80,15 +80,10 @@ class FailureRate:
 
     def time_to_solution(self, seconds_a_replica: float) -> Interval:
         """Seconds until some replica reaches the target with 99% certainty: at least one replica's time."""
-
-        def seconds(rate: float) -> float:
-            if math.isnan(rate) or rate == 1:
-                return math.inf
-            return seconds_a_replica * math.log(1 - CERTAINTY) / math.log(max(rate, 1 - CERTAINTY))
-
         if math.isnan(self.low):
             return Interval(math.nan, math.nan, math.nan)
-        return Interval(*map(seconds, proportion(self.failures, self.replicas)))
+        runs = map(runs_to_solution, proportion(self.failures, self.replicas))
+        return Interval(*(count if math.isinf(count) else count * seconds_a_replica for count in runs))
 
     def __str__(self) -> str:
         if not self.replicas:
@@ -100,6 +95,13 @@ class FailureRate:
         if math.isnan(self.low):
             return f"{self.failures:,} of {self.replicas:,} replicas missed {against}, {self.target}"
         return f"{percent_interval(self.estimate, self.low, self.high)} against {against}, {self.target}"
+
+
+def runs_to_solution(failure_rate: float) -> float:
+    """How many independent runs it takes for one to succeed with 99% certainty: at least one."""
+    if math.isnan(failure_rate) or failure_rate == 1:
+        return math.inf
+    return math.log(1 - CERTAINTY) / math.log(max(failure_rate, 1 - CERTAINTY))
 
 
 def misses(values: np.ndarray, target: Any, maximize: bool, tolerance: float) -> np.ndarray:

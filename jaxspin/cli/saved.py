@@ -45,7 +45,7 @@ def report(
         parsing.check_out_path(solution, file, plot)
     goal = parsing.target(target)
     result = js.load(file)
-    if not isinstance(result, js.Result):
+    if not hasattr(result, "save_solution"):
         raise ValueError(f"{file} holds a {type(result).__name__.lower()}, not a run")
     show(result, goal, as_json, plot)
     if solution:

@@ -35,6 +35,7 @@ def cities(file: str | None, metric: str | None, columns: str | None = None) -> 
 
 
 def _classic(meaning: str, default: str, *spellings: str) -> Any:
+    """The option for a parameter of the classic network."""
     return Option(*spellings, help=f"Classic: {meaning}.", show_default=default)
 
 
@@ -81,11 +82,17 @@ def tsp(
     ] = None,
     distributed: Distributed = False,
     as_json: AsJson = False,
-    plot: Annotated[Path | None, Option(help="Save the best tour and its energy as a figure.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="Save the best tour, its energy and all lengths as a figure.")
+    ] = None,
     plot_settling: Annotated[
         Path | None, Option(help="Save the grid at several moments as a figure.")
     ] = None,
     animate: Annotated[Path | None, Option(help="Save the grid and its tour as a GIF.")] = None,
+    solution: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the shortest tour, also if polished, as CSV.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Save the whole run, for jaxspin report and js.load.")] = None,
 ) -> None:
     """Find a short tour with a continuous Hopfield-Tank network."""
     from . import parsing
@@ -96,7 +103,9 @@ def tsp(
         from ..tsp.plots import check_animation_path  # slow to import
 
         check_animation_path(animate)
-        parsing.check_out_path(animate, file)
+    outputs = list(filter(None, (plot, plot_settling, animate, solution, out)))
+    for number, output in enumerate(outputs):
+        parsing.check_out_path(output, file, *outputs[:number])
     goal = parsing.target(target)
     classic = {"A": a, "B": b, "C": c, "D": d, "n_prime": n_prime, "u0": u0, "tau": tau, "step": step}
     instance = cities(file, metric, columns)
@@ -118,13 +127,23 @@ def tsp(
         **classic,
     )
     interrupted = result.stopped == "interrupt"
-    with on_interrupt(lambda: None):  # the work is done, and reporting it takes a moment
-        show(result, goal, as_json, plot=None)
     if interrupted or not result.replicas:
-        plot, plot_settling, animate = map(parsing.sparing, (plot, plot_settling, animate))
+        plot = parsing.sparing(plot)
+        plot_settling = parsing.sparing(plot_settling)
+        animate = parsing.sparing(animate)
+        solution = parsing.sparing(solution)
+        out = parsing.sparing(out)
+    with on_interrupt(lambda: None):  # the work is done, and keeping it takes a moment
+        try:
+            if out:
+                result.save(out)
+            if solution and result.shortest_solution:
+                result.save_solution(solution)
+        finally:  # a full disk must not cost the report too
+            show(result, goal, as_json, plot=None)
     replay = not interrupted or result.first_batch.seconds <= _QUICK_SECONDS
     if plot:
-        result.plot(plot, energy=replay)
+        result.plot(plot, goal, energy=replay)
     for path, draw in (plot_settling, result.plot_settling), (animate, result.animate):
         if path and replay:
             draw(path)
@@ -132,7 +151,7 @@ def tsp(
             warnings.warn(f"{path} is not drawn: it would take long to run a replica again", stacklevel=1)
     if interrupted:
         raise typer.Exit(130)
-    if (result.repaired or result).solution is None:
+    if result.shortest_solution is None:
         advice = "give it more time" if result.stopped else "try more --steps" if repair else "try --repair"
         print(f"jaxspin: the network found no tour: {advice}", file=sys.stderr)
         raise typer.Exit(1)

@@ -2,36 +2,39 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jax.scipy.special import entr
 from jax.tree_util import Partial
+from jax.typing import ArrayLike
 
 from .._base import random
-from ..runtime.devices import Devices, Static
 from . import optimizers
 
-SETTLED = 1e-6  # the most that a settled output moves in a step
+Pytree: TypeAlias = Any  # arrays in nested tuples, lists and dicts, for which JAX has no type
+
 _OF_EACH_REPLICA = ("parameters", "u0", "resistance", "capacitance", "current")
 
 
-class State(NamedTuple):
+class CircuitState(NamedTuple):
     """Potentials, outputs, and whatever else the dynamics carry from step to step."""
 
     u: jax.Array
     v: jax.Array
-    memory: Any
+    memory: Pytree
 
 
 class Flow(Protocol):
     """A pytree that moves a state on."""
 
-    def move(self, state: State, time: jax.Array) -> State:
+    def move(self, state: CircuitState, time: jax.Array) -> CircuitState:
         """The state after step number `time`."""
+
+    def energy(self, v: jax.Array) -> jax.Array:
+        """E for each replica."""
 
 
 @jax.tree_util.register_dataclass
@@ -40,25 +43,25 @@ class Circuit:
     """C du/dt = -u/R - ∂E/∂V + I, with V = (1 + tanh(u/u0))/2 = logistic(2u/u0) (Hopfield 1984)."""
 
     formula: Partial  # from `*parameters` and V to one energy for each replica
-    parameters: tuple[Any, ...]  # each replica's own
-    u0: Any
-    step: Any
-    resistance: Any
-    capacitance: Any
-    current: Any
+    parameters: tuple[Pytree, ...]  # each replica's own
+    u0: jax.Array
+    step: jax.Array
+    resistance: jax.Array
+    capacitance: jax.Array | float
+    current: jax.Array | float
     optimizer: optax.GradientTransformation = field(metadata={"static": True})
 
-    def start(self, u: jax.Array, keys: jax.Array) -> State:
+    def start(self, u: jax.Array, keys: jax.Array) -> CircuitState:
         """The state with these potentials. A stochastic optimiser gets its noise from the replicas' keys."""
         optimizers.extra_arguments(self.optimizer, u)  # refuses one that cannot work
 
-        def memory(u: jax.Array, key: jax.Array) -> Any:
+        def memory(u: jax.Array, key: jax.Array) -> Pytree:
             return optimizers.with_own_keys(self.optimizer.init(u), key)
 
-        return State(u, self.outputs(u), jax.vmap(memory, -1, -1)(u, keys))
+        return CircuitState(u, self.outputs(u), jax.vmap(memory, -1, -1)(u, keys))
 
     def outputs(self, u: jax.Array) -> jax.Array:
-        """V."""
+        """The outputs V of neurons with these potentials."""
         return (1 + jnp.tanh(u * (1 / self.u0))) / 2
 
     def energy(self, v: jax.Array) -> jax.Array:
@@ -82,15 +85,17 @@ class Circuit:
         """Whether the optimiser looks along a line for a lower value, as L-BFGS does."""
         return "value_fn" in optimizers.extra_arguments(self.optimizer, u)
 
-    def move(self, state: State, time: jax.Array) -> State:
+    def move(self, state: CircuitState, time: jax.Array) -> CircuitState:
         """One step of the optimiser."""
         return self.stepped(state, self.gradient(state.v), self.step)
 
-    def stepped(self, state: State, gradient: jax.Array, step: jax.Array) -> State:
+    def stepped(self, state: CircuitState, gradient: jax.Array, step: jax.Array) -> CircuitState:
         """The same from a known ∂E/∂V, and of any length. The optimiser sees each replica on its own."""
         wanted = optimizers.extra_arguments(self.optimizer, state.u)
 
-        def update(slope: jax.Array, memory: Any, u: jax.Array, replica: jax.Array) -> tuple[jax.Array, Any]:
+        def update(
+            slope: jax.Array, memory: Pytree, u: jax.Array, replica: jax.Array
+        ) -> tuple[jax.Array, Pytree]:
             extras = {}
             if wanted:
                 objective = self._alone(replica)._objective
@@ -101,12 +106,12 @@ class Circuit:
         slope = self.slope(state.u, gradient)
         change, memory = jax.vmap(update, -1, -1)(slope, state.memory, state.u, replicas)
         u = state.u + step * change
-        return State(u, self.outputs(u), memory)
+        return CircuitState(u, self.outputs(u), memory)
 
     def _alone(self, replica: jax.Array) -> "Circuit":
         """The circuit of just this replica."""
 
-        def own(values: Any) -> Any:
+        def own(values: Pytree) -> Pytree:
             shared = jnp.shape(values)[-1:] in [(), (1,)]
             return values if shared else values[..., replica, None]
 
@@ -128,46 +133,7 @@ def by_replica(array: jax.Array) -> jax.Array:
     return array.reshape(-1, array.shape[-1])
 
 
-def noise(keys: Any, shape: tuple[int, ...], draw: Any = 0) -> jax.Array:
+def noise(keys: jax.Array, shape: tuple[int, ...], draw: ArrayLike = 0) -> jax.Array:
     """Uniform numbers within ±1 of shape (*shape, replicas), from each replica's own stream."""
     neurons = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(*shape, 1)
     return 2 * random.uniform(random.random_bits(keys[0], keys[1], jnp.uint32(draw), neurons)) - 1
-
-
-def leg_length(state: State, on: Devices | None = None) -> int:
-    """The steps in one compiled call: few enough that Ctrl-C is heard soon."""
-    updates = 2**25 if on is None else len(on) * 2 ** (29 if on.accelerated else 25)
-    return min(max(updates // state.u.size, 2), 100)
-
-
-def advance(flow: Flow, state: State, first: int, last: int, on: Devices | None = None) -> State:
-    """Make steps [first, last). With `on`, each of those devices has a flow and a state of its own."""
-    length = leg_length(state, on)
-    for begin in range(first, last, length):
-        timing = Static(length), np.int32(begin), np.int32(last)
-        state = leg(*timing, flow, state) if on is None else on.run(leg, timing, flow, state)
-        jax.block_until_ready(state)
-    return state
-
-
-@jax.jit
-def leg(length: Static, first: jax.Array, last: jax.Array, flow: Flow, state: State) -> State:
-    """Steps from `last` on are skipped, so that one program serves runs of every length."""
-
-    def move(state: State, time: jax.Array) -> tuple[State, None]:
-        return jax.lax.cond(time < last, flow.move, lambda state, _: state, state, time), None
-
-    return jax.lax.scan(move, state, first + jnp.arange(length.value, dtype=jnp.int32))[0]
-
-
-def energy_of(flow: Any, v: jax.Array) -> jax.Array:
-    """E for each replica."""
-    return flow.energy(v)
-
-
-@jax.jit
-def condition(state: State, later: State) -> tuple[jax.Array, jax.Array]:
-    """(settled, diverged) for each replica, judged by the state one step later."""
-    finite = jnp.isfinite(state.u) & jnp.isfinite(state.v) & ~jnp.isnan(later.u)
-    diverged = ~by_replica(finite).all(axis=0)
-    return by_replica(abs(later.v - state.v) <= SETTLED).all(axis=0) & ~diverged, diverged

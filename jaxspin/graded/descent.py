@@ -7,23 +7,23 @@ longer. The test needs the gradient at the new point, which the next step needs 
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 
-from ..runtime.devices import Devices
 from . import optimizers
-from .circuit import Circuit, Flow, State, advance, by_replica
+from .circuit import Circuit, CircuitState, by_replica
 
 _GROWTH = 1.03  # faster growth strays further from the exact flow
 _SHORT = 1e-10  # over such a change of V the gradients tell the change of E better than E itself does
 
 
-class Memory(NamedTuple):
+class DescentMemory(NamedTuple):
     """What a descent carries from step to step."""
 
-    optimizer: Any
+    optimizer: optax.OptState
     scale: jax.Array  # of each replica's step
     gradient: jax.Array  # ∂E/∂V
     energy: jax.Array | None  # None where E is quadratic
@@ -38,16 +38,16 @@ class Descent:
     largest_scale: jax.Array | float
     quadratic: bool = field(metadata={"static": True})  # whether E is known to be
 
-    def start(self, state: State) -> State:
+    def start(self, state: CircuitState) -> CircuitState:
         """From the circuit's own first state."""
         scale = jnp.ones(state.v.shape[-1], state.v.dtype)
-        return State(state.u, state.v, self._memory(state, scale, self.circuit.gradient(state.v)))
+        return CircuitState(state.u, state.v, self._memory(state, scale, self.circuit.gradient(state.v)))
 
     def energy(self, v: jax.Array) -> jax.Array:
         """E for each replica."""
         return self.circuit.energy(v)
 
-    def move(self, state: State, time: jax.Array) -> State:
+    def move(self, state: CircuitState, time: jax.Array) -> CircuitState:
         """Try one step."""
         old = state.memory
         tried = self._tried(state, old.scale)
@@ -60,24 +60,24 @@ class Descent:
             slope = self.circuit.slope(state.u, old.gradient)
             taken &= by_replica((tried.u - state.u) * slope).sum(axis=0) < 0
         restart = jax.vmap(partial(optimizers.restarted, self.circuit.optimizer), -1, -1)
-        kept = State(state.u, state.v, old._replace(optimizer=None, scale=old.scale / 2))
-        moved = State(tried.u, tried.v, new._replace(optimizer=None))
+        kept = CircuitState(state.u, state.v, old._replace(optimizer=None, scale=old.scale / 2))
+        moved = CircuitState(tried.u, tried.v, new._replace(optimizer=None))
         u, v, memory = jax.tree.map(partial(jnp.where, taken), moved, kept)
-        return State(u, v, memory._replace(optimizer=restart(new.optimizer, u, ~taken)))
+        return CircuitState(u, v, memory._replace(optimizer=restart(new.optimizer, u, ~taken)))
 
-    def probe(self, state: State) -> State:
+    def probe(self, state: CircuitState) -> CircuitState:
         """After a step that is neither refused nor shortened, since standing still is not being settled."""
         return self._tried(state, jnp.maximum(state.memory.scale, 1))
 
-    def _tried(self, state: State, scale: jax.Array) -> State:
+    def _tried(self, state: CircuitState, scale: jax.Array) -> CircuitState:
         own = state._replace(memory=state.memory.optimizer)
         return self.circuit.stepped(own, state.memory.gradient, scale * self.circuit.step)
 
-    def _memory(self, own: State, scale: jax.Array, gradient: jax.Array) -> Memory:
+    def _memory(self, own: CircuitState, scale: jax.Array, gradient: jax.Array) -> DescentMemory:
         energy = None if self.quadratic else self.energy(own.v)
-        return Memory(own.memory, scale, gradient, energy)
+        return DescentMemory(own.memory, scale, gradient, energy)
 
-    def _rise(self, before: State, after: State) -> jax.Array:
+    def _rise(self, before: CircuitState, after: CircuitState) -> jax.Array:
         """A bound on how much L grows between two states.
 
         The leak term is convex, so its slope at the far end bounds its change. The trapezium rule gives
@@ -94,10 +94,3 @@ class Descent:
         by_values = after.memory.energy - before.memory.energy + by_replica(moved * leak).sum(axis=0)
         short = by_replica(abs(moved)).max(axis=0) <= _SHORT
         return jnp.where(short, by_gradients, jnp.maximum(by_gradients, by_values - rounding))
-
-
-def one_step_later(flow: Flow, state: State, time: int, on: Devices | None = None) -> State:
-    """The state by which `circuit.condition` judges a run that has made `time` steps."""
-    if not isinstance(flow, Descent):
-        return advance(flow, state, time, time + 1, on)
-    return jax.jit(Descent.probe)(flow, state) if on is None else on.run(Descent.probe, (), flow, state)

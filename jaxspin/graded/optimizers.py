@@ -1,7 +1,7 @@
 """Optax optimisers as integrators: their names, what they ask for, and their random keys."""
 
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -39,7 +39,7 @@ def extra_arguments(optimizer: optax.GradientTransformation, u: jax.Array) -> tu
 def _extra_arguments(optimizer: optax.GradientTransformation, like: jax.ShapeDtypeStruct) -> tuple[str, ...]:
     """Optax does not declare them, so an update is traced with more and more of them."""
 
-    def update(names: tuple[str, ...]) -> Any:
+    def update(names: tuple[str, ...]) -> optax.OptState:
         u = jnp.zeros(like.shape, like.dtype)
         offer = {"value": u.sum(), "grad": u, "value_fn": lambda u: u.sum()}
         return optimizer.update(u, optimizer.init(u), u, **{name: offer[name] for name in names})
@@ -57,7 +57,7 @@ def _extra_arguments(optimizer: optax.GradientTransformation, like: jax.ShapeDty
     )
 
 
-def with_own_keys(memory: Any, key: jax.Array) -> Any:
+def with_own_keys(memory: optax.OptState, key: jax.Array) -> optax.OptState:
     """One replica's optimiser state, with the two halves of its `key` folded into every random key."""
 
     def folded(leaf: jax.Array) -> jax.Array:
@@ -66,13 +66,15 @@ def with_own_keys(memory: Any, key: jax.Array) -> Any:
     return jax.tree.map(folded, memory)
 
 
-def restarted(optimizer: optax.GradientTransformation, memory: Any, u: jax.Array, wanted: jax.Array) -> Any:
+def restarted(
+    optimizer: optax.GradientTransformation, memory: optax.OptState, u: jax.Array, wanted: jax.Array
+) -> optax.OptState:
     """One replica's optimiser state, made new if that is `wanted`. Random keys and Adam's scales stay."""
 
-    def is_adam(part: Any) -> bool:
+    def is_adam(part: optax.OptState) -> bool:
         return isinstance(part, optax.ScaleByAdamState)
 
-    def chosen(new: Any, old: Any) -> Any:
+    def chosen(new: optax.OptState, old: optax.OptState) -> optax.OptState:
         if is_adam(old):
             return old._replace(mu=chosen(new.mu, old.mu))
         return old if _is_key(old) else jnp.where(wanted, new, old)

@@ -1,75 +1,52 @@
 """`relax`: the graded network of any energy, from checked settings to a result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
+from numpy.typing import ArrayLike
 
 from .._base import checks
 from .._base.random import replica_keys
-from .._base.seeds import chosen_seed
+from .._base.seeds import Seed
 from ..model.network import Network
+from ..runtime import devices
+from ..runtime.lifecycle import lifecycle
+from ..runtime.stopping import Control
 from . import circuit, optimizers
-from .circuit import Circuit
-from .descent import Descent, one_step_later
+from .circuit import Circuit, CircuitState, Pytree
+from .descent import Descent
+from .result import Relaxation, RelaxationTrace
+from .stepping import Stepper, condition
 
 DEFAULT_REPLICAS = 256
 _POWER_STEPS = 30
 
-
-class Trace(NamedTuple):
-    """Samples of a run, the start and the end among them. Replicas are on the first axis."""
-
-    steps: np.ndarray  # made before each sample
-    outputs: np.ndarray
-    energy: np.ndarray
-    lyapunov: np.ndarray
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Relaxation:
-    """Where each replica of a graded network ended. Replicas are on the first axis."""
-
-    outputs: np.ndarray  # V
-    potentials: np.ndarray  # u
-    energies: np.ndarray  # E(V)
-    settled: np.ndarray  # no V moves by more than 1e-6 in a step
-    diverged: np.ndarray  # some u is no longer finite
-    trace: Trace | None
-    seed: int
-
-    @property
-    def states(self) -> np.ndarray:
-        """The outputs read as spins: +1 where V > 1/2, -1 elsewhere, and 0 in a replica that diverged."""
-        states = np.where(self.outputs > 0.5, 1, -1).astype(np.int8)
-        states[self.diverged] = 0
-        return states
-
-    def __repr__(self) -> str:
-        counts = f"{self.settled.sum():,} settled, {self.diverged.sum():,} diverged"
-        return f"<Relaxation: {len(self.settled):,} replicas, {counts}>"
+Energy = Callable[..., jax.Array] | Network
 
 
 def relax(
-    energy: Callable[..., Any] | Network,
+    energy: Energy,
     shape: int | tuple[int, ...] | None = None,
     replicas: int | None = None,
     steps: int = 1000,
     *,
-    u0: Any = 0.02,
-    capacitance: Any = 1.0,
-    resistance: Any = 1.0,
-    current: Any = 0.0,
-    step: Any = None,
-    optimizer: Any = "euler",
-    parameters: Any = None,
-    initial: Any = None,
+    u0: ArrayLike = 0.02,
+    capacitance: ArrayLike = 1.0,
+    resistance: ArrayLike = 1.0,
+    current: ArrayLike = 0.0,
+    step: ArrayLike | None = None,
+    optimizer: optimizers.Optimizer = "euler",
+    parameters: Pytree = None,
+    initial: ArrayLike | None = None,
     trace: int | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
 ) -> Relaxation:
     """Integrate C du/dt = -u/R - ∂E/∂V + I for independent replicas, in float64. So τ = RC.
 
@@ -80,6 +57,11 @@ def relax(
         energy: a JAX function from one replica's V to a scalar, or a `Network`, which sees s = 2V - 1.
         shape: of V. A network knows its own.
         replicas: 256 by default, or one for each row of `initial` or of `parameters`.
+        steps: how many time steps.
+        u0: the inverse gain, in V = (1 + tanh(u/u0)) / 2.
+        capacitance: C.
+        resistance: R.
+        current: I.
         step: the time step. By default it follows from the energy's curvature at the start, and shrinks
             wherever it would raise the Lyapunov function. One that is given runs as it is.
         optimizer: "euler", "momentum" or "adam", which `step` scales; or an optax transformation, which
@@ -88,24 +70,30 @@ def relax(
         parameters: a pytree with a row for each replica, passed as `energy(V, row)`.
         initial: u at the start. By default it is uniform within ±0.1 u0.
         trace: take a sample after every this many steps.
+        seed: a whole number, a JAX key or a NumPy generator; drawn if not given.
+        time_limit: stop after this many seconds, as Ctrl-C does, and return the replicas as they are.
+        threads: the most to use. The replicas are one program, which takes all cores or else one.
+        progress: show a bar on a terminal.
 
-    >>> relax(Network([[0, 1], [1, 0]], bias=0.5), replicas=1, seed=0).states
-    array([[1, 1]], dtype=int8)
+    Returns:
+        A `Relaxation`: each replica's outputs and energy, and whether it has settled.
+
+    Example:
+        >>> relax(Network([[0, 1], [1, 0]], bias=0.5), replicas=1, seed=0).states
+        array([[1, 1]], dtype=int8)
+
+    References:
+        Hopfield, "Neurons with graded response have collective computational properties like those of
+        two-state neurons", Proc. Natl. Acad. Sci. 81 (1984).
     """
-    steps, seed = checks.whole(steps, "steps", 0), chosen_seed(seed)
-    every = None if trace is None else checks.whole(int(trace) if trace is True else trace, "trace", 1)
-    if isinstance(energy, Network):
-        shape = energy.size
-    elif not callable(energy):
-        raise TypeError(f"energy must be a function of V or a Network, not {type(energy).__name__}")
-    elif shape is None:
-        raise TypeError("give the shape of V beside an energy function")
-    shape = tuple(checks.whole(size, "each size in shape", 1) for size in np.atleast_1d(shape).tolist())
-    full = (_replicas(replicas, parameters, initial, shape), *shape)
-    samples = 0 if every is None else steps // every + 2
-    checks.fits_in_memory(16 * np.prod(full, dtype=float) * (8 + samples), "this run", "use fewer replicas")
+    with lifecycle(seed, time_limit, threads, progress) as call, jax.enable_x64(True):
+        steps = checks.whole(steps, "steps", 0)
+        every = None if trace is None else checks.whole(int(trace) if trace is True else trace, "trace", 1)
+        shape = _shape(energy, shape)
+        full = (_replicas(replicas, parameters, initial, shape), *shape)
+        copies = 8 if every is None else 10 + steps // every
+        checks.fits_in_memory(16 * np.prod(full, dtype=float) * copies, "this run", "use fewer replicas")
 
-    with jax.enable_x64(True):
         formula, rows = _batched(energy, parameters, shape)
         network = Circuit(
             formula=formula,
@@ -117,32 +105,77 @@ def relax(
             step=jnp.ones(()) if step is None else _spread(step, "step", full),
             optimizer=optimizers.transformation(optimizer),
         )
-        keys = jnp.asarray(replica_keys(seed, 0, full[0]))
+        keys = jnp.asarray(replica_keys(call.seed, 0, full[0]))
         noise = circuit.noise(keys, shape).astype(float)
         u = 0.1 * network.u0 * noise if initial is None else _spread(initial, "initial", full, positive=False)
         state = network.start(jnp.broadcast_to(u, noise.shape), keys)
+        flow: Circuit | Descent = network
         if step is None and isinstance(optimizer, str):
             network = replace(network, step=_automatic_step(network, state.v, noise, optimizer.lower()))
-        flow: Circuit | Descent = network
         if step is None and (isinstance(optimizer, str) or network.searches(state.u)):
             flow = Descent(network, largest_scale=1.0, quadratic=isinstance(energy, Network))
             state = jax.jit(Descent.start)(flow, state)
 
-        moments, taken = np.append(np.arange(0, steps, every or steps or 1), steps), []
-        for first, last in zip([0, *moments], moments, strict=False):
-            state = circuit.advance(flow, state, first, last)
-            if every:
-                taken.append((state.v, network.energy(state.v), network.lyapunov(state.v)))
-        settled, diverged = map(np.array, circuit.condition(state, one_step_later(flow, state, steps)))
-        ends = map(_replicas_first, (state.v, state.u, network.energy(state.v)))
-        course = (_replicas_first(np.stack(part)) for part in zip(*taken, strict=True))
-        return Relaxation(*ends, settled, diverged, Trace(moments, *course) if every else None, seed)  # type: ignore[call-arg,arg-type]
+        stepper = Stepper(flow, state, one_thread=devices.visible().within(call.control.threads).one_thread)
+        samples = _run(network, stepper, steps, every, call.control)
+        settled, diverged = condition(stepper.state, stepper.one_step_later())
+        result = Relaxation(
+            outputs=_replicas_first(stepper.state.v),
+            potentials=_replicas_first(stepper.state.u),
+            energies=_replicas_first(network.energy(stepper.state.v)),
+            settled=np.array(settled),
+            diverged=np.array(diverged),
+            trace=samples,
+            seed=call.seed,
+            steps=stepper.steps,
+            seconds=call.control.elapsed(),
+            stopped=call.control.reason if stepper.steps < steps else None,
+        )
+    if result.stopped:
+        call.warn_if_interrupted(f"{result.steps:,} of {steps:,} steps were made")
+    return result
 
 
-def _replicas(replicas: int | None, parameters: Any, initial: Any, shape: tuple[int, ...]) -> int:
+def _run(
+    network: Circuit, stepper: Stepper, steps: int, every: int | None, control: Control
+) -> RelaxationTrace | None:
+    """Make the steps, or as many as there is time for, with a sample after `every` so many."""
+    share_a_step = 1 / max(steps, 1)
+    if every is None:
+        stepper.advance(steps, control, share_a_step)
+        return None
+    samples = {0: _sample(network, stepper.state)}
+    while stepper.steps < steps and not control.stopped():
+        stepper.advance(min(stepper.steps + every, steps), control, share_a_step)
+        samples[stepper.steps] = _sample(network, stepper.state)
+    courses = (_replicas_first(np.stack(course)) for course in zip(*samples.values(), strict=True))
+    return RelaxationTrace(np.array(list(samples)), *courses)
+
+
+@jax.jit
+def _sample(network: Circuit, state: CircuitState) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """What a trace keeps of a state."""
+    return state.v, network.energy(state.v), network.lyapunov(state.v)
+
+
+def _shape(energy: Energy, shape: int | tuple[int, ...] | None) -> tuple[int, ...]:
+    """The checked shape of one replica's V."""
+    if isinstance(energy, Network):
+        shape = energy.size
+    elif not callable(energy):
+        raise TypeError(f"energy must be a function of V or a Network, not {type(energy).__name__}")
+    elif shape is None:
+        raise TypeError("give the shape of V beside an energy function")
+    return tuple(checks.whole(size, "each size in shape", 1) for size in np.atleast_1d(shape).tolist())
+
+
+def _replicas(
+    replicas: int | None, parameters: Pytree, initial: ArrayLike | None, shape: tuple[int, ...]
+) -> int:
+    """As given, or one for each row of the parameters or the initial potentials, or the default."""
     rows = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(parameters)}
-    if np.ndim(initial) > len(shape):
-        rows.add((len(initial),))
+    if initial is not None and np.ndim(initial) > len(shape):
+        rows.add(np.shape(initial)[:1])
     if replicas is not None:
         rows.add((checks.whole(replicas, "replicas", 1),))
     if len(rows) > 1 or rows & {(), (0,)}:
@@ -150,7 +183,7 @@ def _replicas(replicas: int | None, parameters: Any, initial: Any, shape: tuple[
     return rows.pop()[0] if rows else DEFAULT_REPLICAS
 
 
-def _spread(value: Any, name: str, full: tuple[int, ...], positive: bool = True) -> jax.Array:
+def _spread(value: ArrayLike, name: str, full: tuple[int, ...], positive: bool = True) -> jax.Array:
     """A value that broadcasts to `full`, with its replica axis moved last."""
     array = checks.number_array(value, name).astype(float)
     if array.ndim > len(full) or any(
@@ -164,13 +197,14 @@ def _spread(value: Any, name: str, full: tuple[int, ...], positive: bool = True)
     return jnp.moveaxis(jnp.array(array, ndmin=len(full)), 0, -1)
 
 
-def _replicas_first(array: Any) -> np.ndarray:
+def _replicas_first(array: ArrayLike) -> np.ndarray:
+    """A NumPy copy with the last axis moved to the front."""
     return np.moveaxis(np.array(array), -1, 0)
 
 
 def _batched(
-    energy: Callable[..., Any] | Network, parameters: Any, shape: tuple[int, ...]
-) -> tuple[Partial, tuple[Any, ...]]:
+    energy: Energy, parameters: Pytree, shape: tuple[int, ...]
+) -> tuple[Partial, tuple[Pytree, ...]]:
     """A circuit's formula and parameters, which have the replicas last."""
     if isinstance(energy, Network):
         if parameters is not None:
@@ -191,7 +225,14 @@ def _batched(
     return Partial(lambda *given: jax.vmap(energy, -1)(given[-1], *given[:-1])), rows
 
 
-def _network_energy(couplings: Any, bias: Any, factors: Any, strengths: Any, offset: Any, v: Any) -> Any:
+def _network_energy(
+    couplings: jax.Array | tuple[jax.Array, ...],
+    bias: jax.Array,
+    factors: jax.Array,
+    strengths: jax.Array,
+    offset: jax.Array,
+    v: jax.Array,
+) -> jax.Array:
     """-1/2 s'Ws - b's + c. Between the corners it matters that W has no diagonal."""
     s = 2 * v - 1
     if isinstance(couplings, tuple):
@@ -203,11 +244,11 @@ def _network_energy(couplings: Any, bias: Any, factors: Any, strengths: Any, off
 
 
 def _automatic_step(network: Circuit, v: jax.Array, direction: jax.Array, optimizer: str) -> jax.Array:
+    """The longest step that is safe while the energy's curvature stays as it is at V."""
     if optimizer == "adam":  # moves u by about one step, whatever the slope
         return 0.1 * network.u0
-    rate = 1 / network.resistance + _curvature(network, v, direction) / (
-        2 * network.u0.min(axis=tuple(range(v.ndim - 1)))
-    )
+    least_u0 = network.u0.min(axis=tuple(range(v.ndim - 1)))
+    rate = 1 / network.resistance + _curvature(network, v, direction) / (2 * least_u0)
     return network.capacitance / rate
 
 

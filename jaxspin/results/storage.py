@@ -23,7 +23,7 @@ _MODELS: dict[str, type[Ising | Qubo]] = {"Ising": Ising, "Qubo": Qubo}
 def write(path: Destination, kind: str, facts: dict[str, Any]) -> None:
     """Store facts under a kind that `load` knows. They may nest arrays, schedules, tuples and labels."""
     arrays: Arrays = {}
-    archive.write(path, kind, _encoded(facts, "", arrays), arrays)
+    archive.write(path, kind, encoded(facts, "", arrays), arrays)
 
 
 def described(problem: Problem) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _pairs(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> sparse.
     return pairs
 
 
-def _encoded(value: Any, name: str, arrays: Arrays) -> Any:
+def encoded(value: Any, name: str, arrays: Arrays) -> Any:
     """The value in JSON's types. What JSON lacks becomes an object whose one key begins with $."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int | float):
@@ -96,15 +96,15 @@ def _encoded(value: Any, name: str, arrays: Arrays) -> Any:
         arrays[name] = value
         return {"$array": name}
     if isinstance(value, Schedule):
-        return {"$schedule": [value.kind, *_encoded(list(value.parameters), name, arrays)]}
+        return {"$schedule": [value.kind, *encoded(list(value.parameters), name, arrays)]}
     if isinstance(value, bytes):
         return {"$bytes": value.hex()}
     if isinstance(value, dict):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: _encoded(item, f"{name}.{key}".lstrip("."), arrays) for key, item in value.items()}
-        return {"$dict": _encoded(list(map(list, value.items())), name, arrays)}
+            return {key: encoded(item, f"{name}.{key}".lstrip("."), arrays) for key, item in value.items()}
+        return {"$dict": encoded(list(map(list, value.items())), name, arrays)}
     if isinstance(value, list | tuple | frozenset):
-        items = [_encoded(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]
+        items = [encoded(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]
         return (
             items
             if isinstance(value, list)

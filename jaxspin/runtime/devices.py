@@ -19,8 +19,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from . import accelerator
 from .lifecycle import Call
 from .process_group import ProcessGroup
+from .stopping import usable_cores
 
 _COMMON, _OWN = PartitionSpec(), PartitionSpec("devices")
+ONE_THREAD = {"xla_cpu_multi_thread_eigen": False}  # keeps a program for a CPU from spreading over its cores
 _USABLE = 0.6  # of a device's memory; the rest is for the compiler's trials and for fragments
 
 
@@ -37,6 +39,7 @@ class Devices:
     mesh: Mesh
     accelerated: bool  # then batches should be wide and kernels few; a CPU wants its cache to hold them
     memory: float  # bytes, on each
+    one_thread: bool = False  # whether each program of `run` keeps to one thread
 
     def __len__(self) -> int:
         return self.mesh.size
@@ -44,6 +47,10 @@ class Devices:
     def at_most(self, count: int) -> "Devices":
         """The first so many."""
         return replace(self, mesh=Mesh(self.mesh.devices[: max(1, count)], self.mesh.axis_names))
+
+    def within(self, threads: int) -> "Devices":
+        """The same devices, for a call that may use only so many threads."""
+        return replace(self, one_thread=not self.accelerated and threads < usable_cores())
 
     def rounds(self, count: int, width: int, group: ProcessGroup) -> tuple["Devices", np.ndarray]:
         """The devices that this process needs for its share of `count` lanes, and the lanes' numbers.
@@ -84,7 +91,7 @@ class Devices:
 
     def run(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
         """What `function(*common, *own)` gives on each device. It compiles once for each function."""
-        return _run(function, self.mesh, common, own, ())
+        return (_run_on_one_thread if self.one_thread else _run)(function, self.mesh, common, own, ())
 
     def update(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
         """Like `run`, but the last of `own` is used up, so that the answer can take its memory."""
@@ -158,3 +165,6 @@ def _run(function: Callable[..., Any], mesh: Mesh, common: tuple, kept: tuple, s
 
     on_all = jax.shard_map(on_one, mesh=mesh, in_specs=(_COMMON, _OWN), out_specs=_OWN, check_vma=False)
     return on_all(common, kept + spent)
+
+
+_run_on_one_thread = jax.jit(_run, static_argnums=(0, 1), compiler_options=ONE_THREAD)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +10,19 @@ import numpy as np
 from .._base import checks
 
 POINT_LIMIT = 10_000_000
-_WHOLE = ("steps", "sweeps", "updates", "hold")
+_WHOLE = ("steps", "sweeps", "updates", "hold", "size", "instance")
 _SPELLINGS = {"n'": "n_prime", "n-prime": "n_prime", "optimiser": "optimizer"}
 
 Point = dict[str, Any]
 
 
-def parameter(name: Any, known: Collection[str]) -> str:
-    """The usual spelling of a parameter's name."""
-    usual, typed = {option.lower(): option for option in known}, str(name).strip().lower()
-    return usual[checks.choice(_SPELLINGS.get(typed, typed), "parameter", usual)]
+def parameter(name: object, known: Collection[str], arguments: Collection[str] = ()) -> str:
+    """The usual spelling of a method's parameter, or the name of a function's, which must be exact."""
+    typed = str(name).strip()
+    if typed in arguments:
+        return typed
+    usual = {option.lower(): option for option in (*arguments, *known)}
+    return usual[checks.choice(_SPELLINGS.get(typed.lower(), typed), "parameter", usual)]
 
 
 def is_whole(name: str) -> bool:
@@ -26,7 +30,7 @@ def is_whole(name: str) -> bool:
     return name.split("=")[0].strip().lower() in _WHOLE
 
 
-def plain(name: str, value: Any) -> Any:
+def plain(name: str, value: object) -> str | float:
     """A word in lower case, or a Python number of the parameter's own type."""
     if isinstance(value, str):
         return value.lower()
@@ -34,6 +38,19 @@ def plain(name: str, value: Any) -> Any:
         raise TypeError(f"a sweep writes its values to a table, so give each {name} by its name")
     number = checks.real(value, name)
     return int(number) if is_whole(name) and number.is_integer() else number
+
+
+def argument(name: str, value: object) -> object:
+    """A value for a function that builds problems: as it is, if a table can hold it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str) and not value.isprintable():
+        raise ValueError(f"a sweep writes its values to a table, which cannot hold the {name} {value!r}")
+    if not isinstance(value, str | int | float | None):
+        raise TypeError(
+            f"a sweep writes its values to a table, so {name} takes numbers or words, not "
+            f"{type(value).__name__}: let the function look each one up"
+        )
+    return value
 
 
 class Span(NamedTuple):
@@ -51,23 +68,34 @@ class Span(NamedTuple):
 
 
 class Design:
-    """Axes, by name. The name "A=B" gives two parameters one value."""
+    """Axes, by name. The name "A=B" gives two parameters one value.
 
-    def __init__(self, vary: Mapping[str, Any], samples: int | None, known: Collection[str]) -> None:
-        if not isinstance(vary, Mapping) or not vary:
-            raise TypeError("a sweep needs a dict from at least one parameter to its values")
+    Attributes:
+        axes: the values, or the range, of each.
+        parameters: their names, with tied ones taken apart.
+        free_axes: those that go to a function that builds the problem, whose values keep their types.
+        random: whether points are drawn, and not a grid.
+        size: the number of points.
+    """
+
+    def __init__(
+        self, vary: Mapping[str, Any], samples: int | None, known: Collection[str], arguments: Collection[str]
+    ) -> None:
         self.random = samples is not None
-        names = ["=".join(parameter(part, known) for part in str(name).split("=")) for name in vary]
-        self.parameters = [part for name in names for part in name.split("=")]
-        self.axes = {
-            name: self._axis(name, values) for name, values in zip(names, vary.values(), strict=True)
-        }
+        parts = [[parameter(part, known, arguments) for part in str(name).split("=")] for name in vary]
+        self.parameters = [part for tied in parts for part in tied]
+        self.free_axes = ["=".join(tied) for tied in parts if set(tied) & set(arguments)]
+        self._whole_spans: set[str] = set()
+        names = map("=".join, parts)
+        self.axes = {name: self._axis(name, given) for name, given in zip(names, vary.values(), strict=True)}
         lengths = map(len, self.axes.values())
         self.size = math.prod(lengths) if samples is None else checks.whole(samples, "samples", 1)
         if self.size > POINT_LIMIT:
             raise ValueError(f"{self.size:,} points are more than the limit of {POINT_LIMIT:,}")
 
     def _axis(self, name: str, values: Any) -> list[Any] | Span:
+        """The checked range, or the distinct values."""
+        free = name in self.free_axes
         numeric = isinstance(values, tuple) and values and not isinstance(values[0], str)
         if self.random and numeric:
             if len(values) < 2 or values[2:] not in [(), ("log",)]:
@@ -75,9 +103,12 @@ class Design:
             span = Span(checks.real(values[0], name), checks.real(values[1], name), len(values) == 3)
             if span.logarithmic and min(span.low, span.high) <= 0:
                 raise ValueError(f"a logarithmic range of {name} must lie above 0")
+            if all(isinstance(end, Integral) for end in values[:2]) if free else is_whole(name):
+                self._whole_spans.add(name)
             return span
+        checked = argument if free else plain
         listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        if not (distinct := list(dict.fromkeys(plain(name, value) for value in listed))):
+        if not (distinct := list(dict.fromkeys(checked(name, value) for value in listed))):
             raise ValueError(f"{name} has no values")
         return distinct
 
@@ -103,10 +134,11 @@ class Design:
                 yield base | {name: value}
 
     def _drawn(self, name: str, share: float) -> Any:
+        """The value this far along an axis."""
         axis = self.axes[name]
         if not isinstance(axis, Span):
             return axis[int(share * len(axis))]
-        return round(axis.at(share)) if is_whole(name) else axis.at(share)
+        return round(axis.at(share)) if name in self._whole_spans else axis.at(share)
 
 
 def keywords(point: Point) -> Point:

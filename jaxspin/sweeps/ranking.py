@@ -8,13 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaln, stdtr, stdtrit
+from scipy.special import betaincinv, betaln, stdtr, stdtrit
 from scipy.stats import hypergeom
 
-from .._base.stats import TAIL
+from .._base import stats
 
-CRITERIA = ("failure_rate", "valid_share", "mean")
+CRITERIA = (
+    "failure_rate",
+    "valid_share",
+    "mean",
+)  # which a seed decides, in the order in which they take over
+SOONEST = "time_to_solution"
 _LEVEL = 0.05  # the most chance that equal points are said to differ
+_CLOCK_NOISE = 1.5  # the factor by which the times of equal runs may differ
 _ENOUGH = 10  # valid replicas, for a mean that may lead
 
 
@@ -27,8 +33,15 @@ class Ranking(NamedTuple):
     tied: list[int]  # the other rows that are in no criterion clearly worse than the winner
 
 
-def rank(table: pd.DataFrame, preferred: str, maximize: bool) -> Ranking:
-    """Rank by the first criterion that tells points apart, from `preferred` on. The others break ties."""
+def rank(table: pd.DataFrame, preferred: str, maximize: bool, one_problem: bool = True) -> Ranking:
+    """Rank by the first criterion that tells points apart, from `preferred` on. The others break ties.
+
+    The means of different problems are compared only if that is preferred.
+    """
+    if preferred == SOONEST and np.isfinite(table[SOONEST]).any():
+        return rank_by_time(table)
+    order = [name for name in CRITERIA if name == preferred]
+    order += [name for name in CRITERIA if name != preferred and (one_problem or name != "mean")]
     means = well_measured_means(table)
     costs = pd.DataFrame(
         {
@@ -42,15 +55,29 @@ def rank(table: pd.DataFrame, preferred: str, maximize: bool) -> Ranking:
     def worse(criterion: str, row: int) -> np.ndarray:
         return _p_values(table, criterion, row, maximize) < level
 
-    order = list(dict.fromkeys([preferred, *CRITERIA]))
     telling = [
         name for name in order if costs[name].notna().any() and worse(name, costs[name].idxmin()).any()
     ]
     order = list(dict.fromkeys([*telling, *order]))
     winner = int(costs.sort_values(order).index[0])
-    beaten = np.any([worse(name, winner) for name in CRITERIA], axis=0)
+    beaten = np.any([worse(name, winner) for name in order], axis=0)
     tied = [row for row in np.flatnonzero(~beaten).tolist() if row != winner]
     return Ranking(winner, order[0], tuple(telling), tied)
+
+
+def rank_by_time(table: pd.DataFrame) -> Ranking:
+    """Rank by time to solution. A row is clearly slower if even the ends of two wide intervals say so."""
+    winner = int(table[SOONEST].idxmin())
+    tail = _LEVEL / (2 * len(table))  # so all the intervals hold at once
+    failures = table.failures.to_numpy()
+    successes = table.replicas.to_numpy() - failures
+    lowest = np.where(failures > 0, betaincinv(failures, successes + 1, tail), 0)
+    highest = betaincinv(failures[winner] + 1, successes[winner], 1 - tail)
+    seconds = table.seconds.to_numpy()
+    at_least = seconds * np.vectorize(stats.runs_to_solution)(lowest)
+    beaten = at_least > _CLOCK_NOISE * seconds[winner] * stats.runs_to_solution(highest)
+    tied = [row for row in np.flatnonzero(~beaten).tolist() if row != winner]
+    return Ranking(winner, SOONEST, (SOONEST,) if beaten.any() else (), tied)
 
 
 def well_measured_means(table: pd.DataFrame) -> pd.Series:
@@ -60,6 +87,7 @@ def well_measured_means(table: pd.DataFrame) -> pd.Series:
 
 
 def _valid_counts(table: pd.DataFrame) -> np.ndarray:
+    """How many replicas of each row were valid."""
     return (table.valid_share * table.replicas).round().to_numpy(int)
 
 
@@ -78,7 +106,7 @@ def _welch(table: pd.DataFrame, leader: int, maximize: bool) -> np.ndarray:
     counts = _valid_counts(table)
     means = table["mean"].to_numpy(float)
     with np.errstate(all="ignore"):
-        errors = (table.mean_high.to_numpy(float) - means) / stdtrit(counts - 1, 1 - TAIL)
+        errors = (table.mean_high.to_numpy(float) - means) / stdtrit(counts - 1, 1 - stats.TAIL)
         errors = np.maximum(errors, 1e-14 * np.abs(means) + 1e-300)  # rounding is no difference
         error = np.hypot(errors, errors[leader])
         weight = (errors / error) ** 2

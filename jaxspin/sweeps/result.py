@@ -1,36 +1,75 @@
 """What a sweep returns."""
 
+import math
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from .. import __version__
 from .._base import stats
+from .._base.output import Destination
 from .._base.stats import FailureRate
-from .._base.text import aligned, counted, finite
-from ..tsp.report import SHARE, assignments
+from .._base.text import counted, duration, finite, percent, percent_interval
+from ..results.face import Reportable
+from ..tsp.report import assignments
 from .design import Design, Point
-from .ranking import Ranking
-from .subjects import Subject
+from .measuring import Measurements
+from .ranking import SOONEST, Ranking, rank, rank_by_time
+from .study import Study
+from .subjects import Outcome, Subject
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Sweep:
-    """A row for each point, the best point, and a fresh run of it. Printing a sweep gives its report."""
+class Sweep(Reportable):
+    """A row for each point, the best point, and a fresh run of it. Printing a sweep gives its report.
+
+    Attributes:
+        table: a row for each finished point.
+        design: all the points.
+        subject: the problem at the first point, and how it runs.
+        problems: how many the rows are about. Bisections that differ only in their penalty count as one.
+        ranking: what the rows say about the best point; None if there are none.
+        preferred: the criterion that was asked for.
+        confirmed: the result of a run at the best point on fresh seeds; None after a stop.
+        stopped: "time limit", "interrupt" or "write error", if some points or that run did not finish.
+        seed: as given, as drawn, or that of the file that was resumed.
+
+    Example:
+        >>> import jaxspin as js
+        >>> js.sweep(js.Partition(range(1, 9)), {"temperature": [1, 1000]}, sweeps=50, seed=1)
+        <Sweep: 2 points, best {'temperature': 1.0}>
+    """
 
     table: pd.DataFrame
     design: Design
     subject: Subject
-    ranking: Ranking
-    preferred: str  # the criterion that was asked for
-    confirmed: Any  # the result of a run at the best point on fresh seeds; None after a stop
-    stopped: str | None  # "interrupt" or "write error", if some points or the fresh run did not finish
+    problems: int
+    ranking: Ranking | None
+    preferred: str
+    confirmed: Outcome | None
+    stopped: str | None
     seed: int
+
+    @classmethod
+    def of(cls, study: Study, found: Measurements, by: str) -> "Sweep":
+        """Rank the rows. The best point is not yet confirmed."""
+        table = found.table
+        problems = 1
+        if study.builds:
+            problems = len({study.identity(study.design.point(k, found.seed)).question for k in table.point})
+        ranking = rank(table, by, study.first.maximize, problems == 1) if len(table) else None
+        return cls(table, study.design, study.first, problems, ranking, by, None, found.stopped, found.seed)
 
     @property
     def winner(self) -> int:
         """The row of the best point."""
+        if self.ranking is None:
+            raise ValueError("the sweep was stopped before any point finished")
         return self.ranking.winner
 
     @property
@@ -41,48 +80,64 @@ class Sweep:
     @property
     def by(self) -> str:
         """The criterion that chose the best point: the first that tells points apart."""
-        return self.ranking.by
+        return self.preferred if self.ranking is None else self.ranking.by
 
     @property
     def decisive(self) -> bool:
         """Whether the data tell any points apart, by any criterion."""
-        return bool(self.ranking.telling)
+        return self.ranking is not None and bool(self.ranking.telling)
 
     @property
     def tied(self) -> list[int]:
         """The other rows that are not clearly worse than the best point."""
-        return self.ranking.tied
+        return [] if self.ranking is None else self.ranking.tied
 
     def failure_rate(self) -> FailureRate:
         """Of the best point on fresh seeds, against the sweep's target. Its row in the table was lucky."""
         if self.confirmed is None:
             raise ValueError("the sweep was stopped before it could measure its best point again")
-        target = self.table.target.iloc[:1].item()
-        basis = self.table.basis.iloc[0]
-        if pd.isna(target) or (basis == "proven" and self.subject.optimum() is not None):
-            return self.confirmed.failure_rate()
+        target = self.table.target.tolist()[self.winner]
+        basis = self.table.basis[self.winner]
+        own = self.confirmed.failure_rate()
+        if pd.isna(target) or basis == own.basis == "proven":
+            return own
         rate = self.confirmed.failure_rate(int(target) if target % 1 == 0 and abs(target) < 2**53 else target)
         return replace(rate, basis=basis, high=1.0 if basis == "best-found" else rate.high)
 
-    def _validity(self) -> stats.Interval:
-        return stats.proportion(int(self.confirmed.valid.sum()), self.confirmed.replicas)
-
-    def report(self) -> str:
-        """A few lines for people."""
-        row, quantity = self.table.iloc[self.winner], self.subject.quantity
+    def _report_lines(self) -> dict[str, str]:
         size = f"{counted(len(self.table), 'point')} x {counted(self.subject.replicas, 'replica')}"
-        lines = {"Read from": self.subject.origin} if self.subject.origin else {}
+        lines = {"Read from": self.subject.origin} if self.subject.origin and self.problems == 1 else {}
         lines["Sweep"] = f"{size}, seed {self.seed}"
-        lines |= self._verdict()
-        lines["In the sweep"] = f"{row.failure_rate:.1%} failed, {row.valid_share:.1%} valid"
-        if self.confirmed is None:
+        if self.problems > 1:
+            shared = "" if (self.table.basis == "given").all() else ", each with its own target"
+            lines["Problems"] = f"{self.problems:,}{shared}"
+        if len(self.table):
+            lines |= self._verdict()
+            lines |= self._winners_row()
+        fresh = self.confirmed
+        if fresh is None:
             lines["Stopped early"] = f"{self.stopped}, with {self.design.size:,} points planned"
-            return aligned(lines)
-        lines["On fresh seeds"] = f"{SHARE.format(*self._validity())} valid"
-        if self.confirmed.valid.any():
+            return lines
+        lines["On fresh seeds"] = f"{percent_interval(*_validity(fresh))} valid"
+        if fresh.valid.any():
             lines["  failure rate"] = str(self.failure_rate())
-            lines[f"  {quantity}"] = f"best {self.confirmed.best:.10g}, mean {self.confirmed.mean:.7g}"
-        return aligned(lines)
+            lines[f"  {self.subject.quantity}"] = f"best {fresh.best:.10g}, mean {fresh.mean:.7g}"
+        return lines
+
+    def _winners_row(self) -> dict[str, str]:
+        """The lines on how the best point did, and on another that clearly reaches the target sooner."""
+        row = self.table.iloc[self.winner]
+        text = f"{percent(row.failure_rate)} failed, {percent(row.valid_share)} valid"
+        if math.isfinite(row[SOONEST]):
+            text += f", time to solution {duration(row[SOONEST])}"
+        lines = {"In the sweep": text}
+        if self.problems == 1 and np.isfinite(self.table[SOONEST]).any():
+            timed = rank_by_time(self.table)
+            if self.winner not in (timed.winner, *timed.tied):
+                point = assignments(self.design.point(timed.winner, self.seed))
+                time = duration(self.table[SOONEST][timed.winner])
+                lines["Soonest"] = f"{point} (row {timed.winner}), time to solution {time}"
+        return lines
 
     def _verdict(self) -> dict[str, str]:
         """The lines of the report on the best point, and on how sure it is."""
@@ -106,7 +161,8 @@ class Sweep:
         copied = ("best", "solution", "optimal_solution", "mean")
         facts = dict.fromkeys((*copied, "valid_share", "validity", "failure_rate"))
         if self.confirmed is not None:
-            fresh, validity = self.confirmed.to_dict(), self._validity()
+            fresh = self.confirmed.to_dict()
+            validity = _validity(self.confirmed)
             facts = {name: fresh.get(name) for name in copied} | {
                 "valid_share": validity.estimate,
                 "validity": validity._asdict(),
@@ -117,7 +173,7 @@ class Sweep:
             "seed": self.seed,
             "problem": {"origin": self.subject.origin},
             "points": len(self.table),
-            "best_point": self.best_point,
+            "best_point": finite(self.best_point) if len(self.table) else None,
             "by": self.by,
             "decisive": self.decisive,
             "tied": self.tied,
@@ -126,14 +182,21 @@ class Sweep:
             "version": __version__,
         }
 
-    def plot(self, path: Any = None, x: str | None = None, y: str | None = None) -> Any:
+    def to_pandas(self) -> pd.DataFrame:
+        """A copy of `table`."""
+        return self.table.copy()
+
+    def plot(self, path: Destination | None = None, x: str | None = None, y: str | None = None) -> "Figure":
         """Heat maps over two parameters, by default the first two; saved to `path` if given."""
         from .plots import plot  # slow to import
 
         return plot(self, path, x, y)
 
-    def __str__(self) -> str:
-        return self.report()
-
     def __repr__(self) -> str:
-        return f"<Sweep: {counted(len(self.table), 'point')}, best {self.best_point}>"
+        best = f", best {self.best_point}" if len(self.table) else ""
+        return f"<Sweep: {counted(len(self.table), 'point')}{best}>"
+
+
+def _validity(result: Outcome) -> stats.Interval:
+    """The share of valid replicas, with its interval."""
+    return stats.proportion(int(result.valid.sum()), result.replicas)

@@ -1,72 +1,180 @@
-"""What a sweep can run: the TSP networks and annealing, behind one small interface."""
+"""What a sweep can run: the TSP networks, annealing and recall, behind one small interface."""
 
+import hashlib
+import math
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from .._base import checks
+from .._base.stats import FailureRate
 from ..annealing.execution import execute
 from ..annealing.settings import Settings
+from ..memory import Memory, Recall, dynamics
 from ..model.schedule import Schedule
-from ..problems import as_problem
+from ..problems import Bisection, Problem, as_problem
+from ..results.result import Result
 from ..runtime import devices
 from ..runtime.lifecycle import Call
-from ..runtime.stopping import Control
 from ..tsp import Tsp
 from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
 from ..tsp.result import TourResult
-from ..tsp.settling import Settling, do_jobs
+from ..tsp.settling import Settling
 from .design import Design, Point
 
-_BLOCK_NEURONS = 2**19  # for each thread, between two writes
 FIXED_STEPS = {"euler": 1e-5, "momentum": 1e-6, "adam": 1e-3}  # the defaults in files of releases up to 0.2
+_BLOCK_NEURONS = 2**19  # for each thread, between two writes
+
+Keywords = dict[str, Any]  # of one run, checked
 
 
-def has_automatic_step(settings: dict[str, Any]) -> bool:
+class Tolerance(NamedTuple):
+    """Two values count as equal if their difference is within both these bounds."""
+
+    absolute: float
+    relative: float
+
+    def at(self, value: float) -> float:
+        """The largest such difference from this value."""
+        return min(self.absolute, self.relative * abs(value))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RecallTrial:
+    """Recall from noisy cues. Each cue is a replica, whose value is its last overlap with its own pattern.
+
+    Attributes:
+        recall: where each cue ended.
+        expected: the index of the pattern that each cue was made from.
+        seconds: of wall time.
+    """
+
+    recall: Recall
+    expected: np.ndarray
+    seconds: float
+
+    @property
+    def values(self) -> np.ndarray:
+        """Each cue's overlap with its own pattern."""
+        return self.recall.overlaps[np.arange(self.replicas), self.expected]
+
+    @property
+    def valid(self) -> np.ndarray:
+        """True for every cue, since recall has no constraints."""
+        return np.ones(self.replicas, bool)
+
+    @property
+    def replicas(self) -> int:
+        """The number of cues."""
+        return len(self.expected)
+
+    @property
+    def seed(self) -> int:
+        """Of the cues and of the dynamics."""
+        return self.recall.seed
+
+    @property
+    def best(self) -> float:
+        """The highest overlap."""
+        return float(self.values.max())
+
+    @property
+    def mean(self) -> float:
+        """The mean overlap."""
+        return float(self.values.mean())
+
+    def failure_rate(self, target: float | None = None) -> FailureRate:
+        """The share of cues that end with an overlap below the target, by default short of the pattern."""
+        if target is None:
+            return FailureRate.of(self.values < 1, 1, "proven")
+        return FailureRate.of(self.values < target, target, "given")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The best and the mean overlap, and the state that has the best."""
+        solution = self.recall.states[self.values.argmax()].ravel().tolist()
+        return {"best": self.best, "mean": self.mean, "solution": solution}
+
+
+Outcome = Result | TourResult | RecallTrial
+
+
+class Subject(ABC):
+    """One problem, and the method that is measured on it."""
+
+    parameters: tuple[str, ...]  # of the method
+    quantity: str  # what a replica's value is called
+    maximize: bool
+    fingerprint: str  # a hash of the problem
+    origin: str | None = None  # the file that it came from
+    tolerance = Tolerance(0, 0)
+    block = 1  # points that should run together
+
+    def __init__(self, replicas: int) -> None:
+        self.replicas = replicas
+
+    @property
+    def question(self) -> str:
+        """A hash that problems share if they have the same solutions with the same values."""
+        return self.fingerprint
+
+    @abstractmethod
+    def settings(self, point: Point, seed: int) -> Keywords:
+        """The checked keywords of a run."""
+
+    @abstractmethod
+    def run(self, runs: Sequence[Keywords], call: Call) -> Sequence[Outcome]:
+        """A result for each run or, after a stop, for those before the first unfinished one."""
+
+
+def has_automatic_step(settings: Keywords) -> bool:
     """Whether these are the settings of a classic network that chooses its own steps."""
     return "step" in settings and settings["step"] is None
 
 
-class Cities:
+class Cities(Subject):
     """Points that differ only in real parameters run side by side, in one compiled program."""
 
     parameters = ("method", *(name for way in METHODS.values() for name in (*way.PARAMETERS, *way.OPTIONS)))
-    quantity, maximize = "length", False
+    quantity = "length"
+    maximize = False
 
-    def __init__(self, tsp: Tsp, design: Design, replicas: int, threads: int) -> None:
-        self.tsp, self.replicas = tsp, replicas
+    def __init__(self, tsp: Tsp, replicas: int) -> None:
+        super().__init__(replicas)
+        self.tsp = tsp
         self.origin = tsp.origin
+        self.fingerprint = tsp.fingerprint
+        self.tolerance = Tolerance(math.inf, tsp.tolerance(1))
+        self.lanes = replicas  # that the width of a batch suits
         self.fixed_steps = False  # whether FIXED_STEPS stand in for the automatic step
-        self.fingerprint, self.tolerance = tsp.fingerprint, tsp.tolerance
+
+    def share_batches(self, design: Design, threads: int) -> None:
+        """Let the points of this design, all on these cities, fill batches together."""
         # A batch's width can change its floats, so it must not follow the size of a block.
         shared = ["method", *(name for way in METHODS.values() for name in way.OPTIONS)]
-        self.lanes, found = replicas * design.alike_in(shared), devices.visible()
-        lanes = (
-            4 * width(tsp.size) * len(found) if found.accelerated else _BLOCK_NEURONS * threads // tsp.size**2
-        )
-        self.block = max(1, lanes // replicas)
+        self.lanes = self.replicas * design.alike_in(shared)
+        found = devices.visible()
+        size = self.tsp.size
+        lanes = 4 * width(size) * len(found) if found.accelerated else _BLOCK_NEURONS * threads // size**2
+        self.block = max(1, lanes // self.replicas)
 
-    def optimum(self, found: Any = None) -> Any:
-        """The proven best value, or None."""
-        return self.tsp.optimum()
-
-    def settings(self, point: Point, seed: int) -> dict[str, Any]:
-        """The checked keywords of a run."""
-        settings = checked_settings(
-            self.tsp, **{"method": "classic"} | point, replicas=self.replicas, seed=seed
-        )
+    def settings(self, point: Point, seed: int) -> Keywords:
+        given = {"method": "classic"} | point
+        settings = checked_settings(self.tsp, **given, replicas=self.replicas, seed=seed)
         if self.fixed_steps and has_automatic_step(settings):
             settings["step"] = FIXED_STEPS[settings["optimizer"]]
         return settings
 
-    def run(self, runs: Sequence[dict[str, Any]], control: Control) -> list[Any]:
-        """A result for each run or, after a stop, for those before the first unfinished one."""
+    def run(self, runs: Sequence[Keywords], call: Call) -> Sequence[Outcome]:
         groups = defaultdict(list)
         for number, settings in enumerate(runs):
             groups[shared_part(settings)].append(number)
-        began = control.elapsed()
         settlings = [
-            Settling(Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes), control)
+            Settling(Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes), call)
             for numbers in groups.values()
         ]
         # Batches of all groups start in the order of their first points, so that rows finish in order.
@@ -75,47 +183,46 @@ class Cities:
             for numbers, settling in zip(groups.values(), settlings, strict=True)
             for lane, job in settling.jobs().items()
         }
-        if jobs:
-            do_jobs([jobs[place] for place in sorted(jobs)], control, max((s.on for s in settlings), key=len))
+        at_once = min(len(jobs), *(settling.at_once for settling in settlings))
+        for settling in settlings:
+            settling.side_by_side = at_once
+        call.run_batches(lambda place: jobs[place](), sorted(jobs), at_once)
 
         results = {}
-        seconds = (control.elapsed() - began) / max(len(runs), 1)
         for numbers, settling in zip(groups.values(), settlings, strict=True):
             for k, number in enumerate(numbers):
                 own = slice(k * self.replicas, (k + 1) * self.replicas)
                 if settling.finished[own].all():
-                    results[number] = TourResult.of_ends(
-                        self.tsp, settling.ends.part(own), runs[number], seconds
-                    )
+                    ends = settling.ends.part(own)
+                    results[number] = TourResult.of_ends(self.tsp, ends, runs[number], ends.seconds.sum())
         return [results[number] for number in takewhile(results.__contains__, range(len(runs)))]
 
-    def details(self, result: TourResult) -> dict[str, int]:
-        """Further columns of the table."""
-        return dict(zip(("settled_invalid", "moving_invalid", "diverged"), result.failures(), strict=False))
 
-
-class Annealing:
+class Annealing(Subject):
     """One point at a time, since its replicas already fill the machine."""
 
     _SCHEDULE = ("start", "end", "factor", "hold", "temperature")
     parameters = ("rule", "order", "sweeps", "updates", "backend", *_SCHEDULE)
-    block = 1
 
-    def __init__(self, problem: Any, design: Design, replicas: int, threads: int) -> None:
-        self.problem, self.replicas = as_problem(problem), replicas
-        self.origin = self.problem.origin
-        self.quantity, self.maximize = self.problem.quantity, self.problem.maximize
-        self.fingerprint, self.optimum = self.problem.fingerprint, self.problem.optimum
+    def __init__(self, problem: Problem, replicas: int) -> None:
+        super().__init__(replicas)
+        self.problem = problem
+        self.origin = problem.origin
+        self.quantity = problem.quantity
+        self.maximize = problem.maximize
+        self.fingerprint = problem.fingerprint
+        # The problem's own tolerance also counts large terms, such as penalties, that good states never pay.
+        self.tolerance = Tolerance(problem.tolerance, 2.0**-40)
 
-    def tolerance(self, value: float) -> float:
-        """How far values of this size may differ and still count as equal.
+    @property
+    def question(self) -> str:
+        problem = self.problem
+        if not isinstance(problem, Bisection):
+            return self.fingerprint
+        edges = problem.network.terms.pairs  # which the penalty leaves as they are
+        return _digest(edges.indptr, edges.indices, edges.data, problem.weights, np.asarray(problem.slack))
 
-        The problem's own tolerance also counts large terms, such as penalties, that good states never pay.
-        """
-        return min(self.problem.tolerance, 2.0**-40 * abs(value))
-
-    def settings(self, point: Point, seed: int) -> dict[str, Any]:
-        """The checked keywords of a run."""
+    def settings(self, point: Point, seed: int) -> Keywords:
         given = {name: value for name, value in point.items() if name not in self._SCHEDULE}
         schedule = self._schedule(**{name: point[name] for name in self._SCHEDULE if name in point})
         given |= {"replicas": self.replicas, "seed": seed, "schedule": schedule}
@@ -123,6 +230,7 @@ class Annealing:
         return given
 
     def _schedule(self, **given: Any) -> Schedule | None:
+        """The schedule that these parameters describe; None, the automatic one, if there are none."""
         if given.keys() == {"start", "end"}:
             return Schedule.geometric(**given)
         if given.keys() - {"hold"} == {"start", "factor"}:
@@ -134,15 +242,62 @@ class Annealing:
             raise ValueError(f"a schedule takes {ways}; not {' and '.join(given)}")
         return None
 
-    def run(self, runs: Sequence[dict[str, Any]], control: Control) -> list[Any]:
-        """A result for each run. A run that Ctrl-C cut short is no measurement."""
-        checked = (Settings.checked(self.problem, **settings) for settings in runs)
-        results = [execute(self.problem, settings, Call(settings.seed, control)) for settings in checked]
+    def run(self, runs: Sequence[Keywords], call: Call) -> Sequence[Outcome]:
+        begun = takewhile(lambda _: not call.control.stopped(), runs)
+        results = (execute(self.problem, Settings.checked(self.problem, **given), call) for given in begun)
         return list(takewhile(lambda result: not result.stopped, results))
 
-    def details(self, result: Any) -> dict[str, int]:
-        """Further columns of the table."""
-        return {}
+
+class Recalling(Subject):
+    """Recall of stored patterns from noisy copies of them."""
+
+    parameters = ("noise", "temperature", "rule", "order", "sweeps", "updates", "backend")
+    quantity = "overlap"
+    maximize = True
+
+    def __init__(self, memory: Memory, replicas: int) -> None:
+        super().__init__(replicas)
+        self.memory = memory
+        patterns = memory.patterns
+        described = np.array(repr((memory, memory.units)))
+        self.fingerprint = _digest(described, patterns, memory.energy(patterns).astype(np.float32))
+
+    def settings(self, point: Point, seed: int) -> Keywords:
+        given = {"noise": 0.1, "sweeps": None, "seed": seed} | point
+        if checks.real(given["noise"], "noise", 0) > 1:
+            raise ValueError(f"noise is a share of the bits, so at most 1, not {given['noise']}")
+        dynamics.checked(**{name: value for name, value in given.items() if name != "noise"})
+        return given
+
+    def run(self, runs: Sequence[Keywords], call: Call) -> Sequence[Outcome]:
+        control = call.control
+        trials = []
+        for given in takewhile(lambda _: not control.stopped(), runs):
+            patterns = len(self.memory)
+            cues = self.memory.noisy(given["noise"], -(-self.replicas // patterns), given["seed"])
+            chosen = np.random.default_rng(given["seed"]).permutation(len(cues))[: self.replicas]
+            keywords = {name: value for name, value in given.items() if name != "noise"}
+            began = control.elapsed()
+            left = None if math.isinf(control.time_limit) else max(control.time_limit - began, 0)
+            recall = self.memory.recall(cues[chosen], **keywords, threads=control.threads, time_limit=left)
+            if recall.stopped:
+                break
+            trials.append(RecallTrial(recall, chosen % patterns, control.elapsed() - began))
+        return trials
 
 
-Subject = Cities | Annealing
+METHOD_PARAMETERS = {*Cities.parameters, *Annealing.parameters, *Recalling.parameters}
+
+
+def subject_of(problem: object, replicas: int) -> Subject:
+    """The way to run cities, a memory, or anything that `anneal` takes."""
+    if isinstance(problem, Tsp):
+        return Cities(problem, replicas)
+    if isinstance(problem, Memory):
+        return Recalling(problem, replicas)
+    return Annealing(as_problem(problem), replicas)
+
+
+def _digest(*arrays: np.ndarray) -> str:
+    """A SHA-256 hash of the arrays' contents."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()

@@ -20,7 +20,7 @@ from scipy.sparse.csgraph import csgraph_from_dense, floyd_warshall
 
 from .._base import checks
 from ..graded import circuit
-from ..graded.circuit import State
+from ..graded.circuit import CircuitState, Pytree
 from .energy import quadratic_form, shifted, weighted
 from .instance import Tsp
 
@@ -55,9 +55,9 @@ def checked(tsp: Tsp, given: dict[str, Any]) -> dict[str, Any]:
 class Tables(NamedTuple):
     """What the network needs of an instance."""
 
-    even: Any  # the symmetric part of the distances
-    odd: Any  # the rest, if there is any
-    critical: Any  # the temperature below which the uniform state is unstable
+    even: Pytree  # the symmetric part of the distances
+    odd: Pytree  # the rest, if there is any
+    critical: Pytree  # the temperature below which the uniform state is unstable
 
 
 def tables(tsp: Tsp) -> Tables:
@@ -68,7 +68,8 @@ def tables(tsp: Tsp) -> Tables:
     with np.errstate(over="ignore"):
         d = np.minimum(d / (nearest.mean() if nearest.size else 1), _FARTHEST)
     d = np.minimum(d, floyd_warshall(csgraph_from_dense(d, null_value=np.inf)) + _DETOUR)
-    even, odd = (d + d.T) / 2, (d - d.T) / 2
+    even = (d + d.T) / 2
+    odd = (d - d.T) / 2
     waves = ((2 * np.cos(k) + _CROWDING[0]) * even + 2j * np.sin(k) * odd for k in (0, np.pi / 4, np.pi / 2))
     critical = max(-eigvalsh(centred(wave), subset_by_index=(0, 0))[0] for wave in waves) / tsp.size
     return Tables(
@@ -91,7 +92,7 @@ class Softassign(NamedTuple):
     amplitude: jax.Array  # of each replica's ξ
     steps: jax.Array
 
-    def energy(self, v: jax.Array, done: Any = 1.0) -> jax.Array:
+    def energy(self, v: jax.Array, done: float | jax.Array = 1.0) -> jax.Array:
         """E without ξ, for each replica, once this share of the run is done."""
         n = len(v)
         crowding = _CROWDING[0] + (_CROWDING[1] - _CROWDING[0]) * done**1.5
@@ -104,7 +105,7 @@ class Softassign(NamedTuple):
             field += shifted(lopsided, 1) - shifted(lopsided, -1)
         return quadratic_form(v, field) + hardening / 2 * (v * (1 - v)).sum(axis=(0, 1))
 
-    def move(self, state: State, time: jax.Array) -> State:
+    def move(self, state: CircuitState, time: jax.Array) -> CircuitState:
         """One Euler step of u, then one correction of each set of multipliers."""
         u, v, (rows, columns, drift) = state
         done = jnp.minimum((time + 1) / self.steps, 1).astype(jnp.float32)
@@ -121,10 +122,10 @@ class Softassign(NamedTuple):
         momentum = _MOMENTUM[0] + (_MOMENTUM[1] - _MOMENTUM[0]) * done**2
         drift = momentum * drift - temperature * jnp.log(by_position)
         multipliers = rows - temperature * jnp.log(by_city), columns + drift, drift
-        return State(u, v * (1 / by_position), multipliers)
+        return CircuitState(u, v * (1 / by_position), multipliers)
 
 
-def _neighbourhood(n: int, done: Any) -> jax.Array:
+def _neighbourhood(n: int, done: float | jax.Array) -> jax.Array:
     """K: weights that fall off with the gap between two positions, and sum to 2."""
     gaps = np.minimum(np.arange(n), n - np.arange(n))
     width = 0.01 + _REACH * n * (1 - done) ** 6
@@ -132,10 +133,13 @@ def _neighbourhood(n: int, done: Any) -> jax.Array:
     return (2 * weights / weights.sum())[np.arange(n)[:, None] - np.arange(n)]
 
 
-def start(tables: Tables, lanes: dict[str, Any], keys: Any, steps: int) -> tuple[Softassign, State]:
+def start(
+    tables: Tables, lanes: dict[str, jax.Array], keys: jax.Array, steps: int
+) -> tuple[Softassign, CircuitState]:
     """The network, and a state near the uniform one. Each replica draws how noisy it is."""
-    n, boldness = len(tables.even), (1 + circuit.noise(keys, (), draw=1)) / 2
-    amplitude = lanes["noise"] * _NOISE[0] * (_NOISE[1] / _NOISE[0]) ** boldness
+    n = len(tables.even)
+    noisiness = (1 + circuit.noise(keys, (), draw=1)) / 2
+    amplitude = lanes["noise"] * _NOISE[0] * (_NOISE[1] / _NOISE[0]) ** noisiness
     v = jax.nn.softmax(circuit.noise(keys, (n, n)), axis=0)
-    state = State(tables.critical * jnp.log(v), v, (jnp.zeros_like(v[0]),) * 3)
+    state = CircuitState(tables.critical * jnp.log(v), v, (jnp.zeros_like(v[0]),) * 3)
     return Softassign(tables, keys, amplitude, jnp.float32(steps)), state

@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 
 from .._base import checks
 from ..graded import circuit, optimizers
-from ..graded.circuit import Circuit, State
+from ..graded.circuit import Circuit, CircuitState
 from ..graded.descent import Descent
 from .energy import quadratic_form, shifted, weighted
 from .instance import Tsp
@@ -48,17 +48,28 @@ def scaled(tsp: Tsp) -> np.ndarray:
 
 
 def _mean_distance(distances: np.ndarray) -> float:
+    """The mean off the diagonal."""
     return distances.sum() / (distances.size - len(distances))
 
 
-def tables(tsp: Tsp) -> Any:
+def tables(tsp: Tsp) -> np.ndarray:
     """What `start` needs of an instance."""
     return scaled(tsp).astype(np.float32)
 
 
-def energy(distances: Any, A: Any, B: Any, C: Any, D: Any, n_prime: Any, v: jax.Array) -> jax.Array:
+def energy(
+    distances: jax.Array,
+    A: jax.Array,
+    B: jax.Array,
+    C: jax.Array,
+    D: jax.Array,
+    n_prime: jax.Array,
+    v: jax.Array,
+) -> jax.Array:
     """E for each replica of V[city, position, replica]."""
-    rows, columns, squares = v.sum(axis=1), v.sum(axis=0), (v * v).sum(axis=(0, 1))
+    rows = v.sum(axis=1)
+    columns = v.sum(axis=0)
+    squares = (v * v).sum(axis=(0, 1))
     near = weighted(distances, v)
     return (
         A / 2 * (rows * rows).sum(axis=0)
@@ -70,8 +81,12 @@ def energy(distances: Any, A: Any, B: Any, C: Any, D: Any, n_prime: Any, v: jax.
 
 
 def start(
-    distances: Any, lanes: dict[str, Any], keys: Any, steps: int, optimizer: optimizers.Optimizer
-) -> tuple[Circuit | Descent, State]:
+    distances: jax.Array,
+    lanes: dict[str, jax.Array],
+    keys: jax.Array,
+    steps: int,
+    optimizer: optimizers.Optimizer,
+) -> tuple[Circuit | Descent, CircuitState]:
     """The network, and the state in which every V is 1/n, give or take 0.1 u0 in u.
 
     Where `lanes` has no step, it is automatic.
@@ -119,9 +134,24 @@ def _automatic_step(
 
 
 def classic_weights(tsp: Tsp, **parameters: float) -> tuple[np.ndarray, np.ndarray]:
-    """(w, bias), with ∂E/∂V = -wV - bias. Neuron (x, i) has the index x n + i. No run needs this matrix.
+    """The weights and the bias of the classic network, written out. No run needs this matrix.
 
     w = -A δxy (1 - δij) - B δij (1 - δxy) - C - D d_xy (δ_{j,i+1} + δ_{j,i-1}), and the bias is C n'.
+
+    Args:
+        tsp: the cities. Their distances are scaled as in a run.
+        **parameters: any of A, B, C, D and n_prime, with the defaults of `hopfield_tank`.
+
+    Returns:
+        (w, bias), with ∂E/∂V = -wV - bias. The neuron of city x at position i has the index x n + i.
+
+    Example:
+        >>> weights, bias = classic_weights(Tsp())
+        >>> weights.shape, float(bias[0])
+        ((100, 100), 3000.0)
+
+    References:
+        Hopfield and Tank, Biol. Cybern. 52 (1985).
     """
     for name in parameters:
         if name not in _WEIGHTS:

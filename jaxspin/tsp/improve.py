@@ -131,11 +131,15 @@ def _close_gaps(d: np.ndarray, symmetric: bool, tour: np.ndarray, luck: np.ndarr
 @kernel
 def _two_opt(d: np.ndarray, tour: np.ndarray, least: float) -> bool:
     """One pass of reversing tour[i..j]. `turning` is what the reversed edges add in an asymmetric matrix."""
-    n, improved = len(tour), False
+    n = len(tour)
+    improved = False
     for i in range(1, n):
         turning = 0.0
         for j in range(i + 1, n):
-            before, first, last, after = tour[i - 1], tour[i], tour[j], tour[(j + 1) % n]
+            before = tour[i - 1]
+            first = tour[i]
+            last = tour[j]
+            after = tour[(j + 1) % n]
             turning += d[last, tour[j - 1]] - d[tour[j - 1], last]
             if d[before, last] + d[first, after] + turning < d[before, first] + d[last, after] - least:
                 _reverse(tour, i, j)
@@ -147,18 +151,25 @@ def _two_opt(d: np.ndarray, tour: np.ndarray, least: float) -> bool:
 @kernel
 def _or_opt(d: np.ndarray, tour: np.ndarray, least: float) -> bool:
     """One pass of moving a short tour[i..j], either way round, to just after tour[k]."""
-    n, improved = len(tour), False
+    n = len(tour)
+    improved = False
     for i in range(1, n):
         for j in range(i, min(i + _LONGEST_SEGMENT, n)):
-            before, first, last, after = tour[i - 1], tour[i], tour[j], tour[(j + 1) % n]
-            saved, turning = d[before, first] + d[last, after] - d[before, after], 0.0
+            before = tour[i - 1]
+            first = tour[i]
+            last = tour[j]
+            after = tour[(j + 1) % n]
+            saved = d[before, first] + d[last, after] - d[before, after]
+            turning = 0.0
             for k in range(i, j):
                 turning += d[tour[k + 1], tour[k]] - d[tour[k], tour[k + 1]]
             for k in range(n):
                 if i - 1 <= k <= j:
                     continue
-                left, right = tour[k], tour[(k + 1) % n]
-                onward, back = d[left, first] + d[last, right], d[left, last] + d[first, right] + turning
+                left = tour[k]
+                right = tour[(k + 1) % n]
+                onward = d[left, first] + d[last, right]
+                back = d[left, last] + d[first, right] + turning
                 if min(onward, back) - d[left, right] < saved - least:
                     if onward <= back:
                         _reverse(tour, i, j)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base import checks
 from .._base.text import counted
@@ -28,14 +29,15 @@ class Tsp:
     Args:
         cities: a square matrix of distances, or a row of two or three coordinates for each city. A 2 x 2
             or 3 x 3 array counts as distances if it has zeros on its diagonal and nowhere else.
-        coordinates, distances: the same, with no guess. Given both, the coordinates only serve pictures.
-            `distances[a, b]` leads from a to b, and the diagonal is ignored. It is `inf` where there is
-            no road, and a tour may not go that way.
+        coordinates: the same, with no guess. Beside `distances` they only serve pictures.
+        distances: likewise. `distances[a, b]` leads from a to b, and the diagonal is ignored. It is `inf`
+            where there is no road, and a tour may not go that way.
         ids: what `solution` calls each city; 0, 1, 2... by default.
         origin: the file that the cities came from, and how it was read. Reports show it.
 
-    >>> Tsp([[0, 0], [3, 0], [3, 4], [0, 4]]).length([0, 2, 1, 3])
-    18
+    Example:
+        >>> Tsp([[0, 0], [3, 0], [3, 4], [0, 4]]).length([0, 2, 1, 3])
+        18
     """
 
     distances: np.ndarray  # int64 where all are whole, finite and of moderate size; otherwise float64
@@ -45,10 +47,10 @@ class Tsp:
 
     def __init__(
         self,
-        cities: Any = None,
+        cities: ArrayLike | None = None,
         *,
-        coordinates: Any = None,
-        distances: Any = None,
+        coordinates: ArrayLike | None = None,
+        distances: ArrayLike | None = None,
         ids: Iterable[Hashable] | None = None,
         origin: str | None = None,
     ) -> None:
@@ -57,9 +59,13 @@ class Tsp:
             if coordinates is not None or distances is not None:
                 raise TypeError("give either cities, or coordinates and distances by name")
             cities, ids = _without_labels(cities, ids)
-            coordinates, distances = (None, cities) if is_matrix(_table(cities, "cities")) else (cities, None)
+            if is_matrix(_table(cities, "cities")):
+                distances = cities
+            else:
+                coordinates = cities
         elif coordinates is None and distances is None:
-            coordinates, ids = np.transpose(_TEN_CITIES), range(1, 11) if ids is None else ids
+            coordinates = np.transpose(_TEN_CITIES)
+            ids = range(1, 11) if ids is None else ids
         self.coordinates = None if coordinates is None else _coordinates(coordinates)
         self._exact, missing = _distances(euclidean(self.coordinates) if distances is None else distances)
         self.distances = self._exact
@@ -128,10 +134,7 @@ class Tsp:
 
     def length(self, tour: Iterable[Hashable]) -> int | float:
         """The length of the closed tour through the cities with these ids; `inf` if a road is missing."""
-        index = {city: k for k, city in enumerate(self.ids)}
-        order = np.array([index.get(city, -1) for city in tour], int)
-        if sorted(order) != list(range(self.size)):
-            raise ValueError(f"a tour must list each of the {self.size} ids once, such as {self.ids[0]!r}")
+        order = self.indices(tour)
         return sum(self.legs(order)) if self.whole and self.on_roads(order) else self.lengths(order).item()
 
     def lengths(self, tours: np.ndarray) -> np.ndarray:
@@ -145,6 +148,14 @@ class Tsp:
     def on_roads(self, tours: np.ndarray) -> np.ndarray:
         """Whether each row of city indices keeps to the roads."""
         return np.isfinite(self.lengths(tours))
+
+    def indices(self, tour: Iterable[Hashable]) -> np.ndarray:
+        """The city indices along a tour of ids."""
+        index = {city: k for k, city in enumerate(self.ids)}
+        order = np.array([index.get(city, -1) for city in tour], int)
+        if sorted(order) != list(range(self.size)):
+            raise ValueError(f"a tour must list each of the {self.size} ids once, such as {self.ids[0]!r}")
+        return order
 
     def named(self, tour: np.ndarray) -> list[Hashable]:
         """The ids along a tour of city indices."""
@@ -187,6 +198,25 @@ class Tsp:
             return "every order of the cities needs a road that is missing"
         return cause
 
+    def described(self) -> dict[str, Any]:
+        """The whole instance, in arrays and plain values that an archive can hold."""
+        return {
+            "distances": self._exact,
+            "missing": np.isinf(self.distances),
+            "coordinates": self.coordinates,
+            "ids": self.ids,
+            "origin": self.origin,
+        }
+
+    @classmethod
+    def rebuilt(cls, facts: dict[str, Any]) -> "Tsp":
+        """The instance that `described` gave."""
+        distances = facts["distances"]
+        if facts["missing"].any():  # Python's integers keep all their digits beside inf
+            kind = object if distances.dtype.kind == "i" else float
+            distances = np.where(facts["missing"], np.inf, distances.astype(kind))
+        return cls(distances=distances, **{name: facts[name] for name in ("coordinates", "ids", "origin")})
+
     def __repr__(self) -> str:
         kind = "" if self.symmetric else ", asymmetric"
         if self.missing_roads:
@@ -198,7 +228,8 @@ def _without_labels(table: Any, ids: Any) -> tuple[Any, Any]:
     """A pandas table as an array, with its index as the ids. Columns that need a guess are refused."""
     if not hasattr(table, "columns"):
         return table, ids
-    headings, ids = list(table.columns), table.index if ids is None else ids
+    headings = list(table.columns)
+    ids = table.index if ids is None else ids
     if Counter(headings) == Counter(table.index):
         return table[list(table.index)].to_numpy(), ids
     if headings != list(range(len(headings))) and not {str(h).lower() for h in headings} <= set("xyz"):
@@ -241,7 +272,8 @@ def _table(values: Any, name: str) -> np.ndarray:
     return table
 
 
-def _coordinates(values: Any) -> np.ndarray:
+def _coordinates(values: ArrayLike) -> np.ndarray:
+    """The checked coordinates, as floats."""
     points = checks.number_array(_table(values, "coordinates"), "coordinates").astype(float)
     if points.shape[1] not in (2, 3):
         raise ValueError(
@@ -250,7 +282,7 @@ def _coordinates(values: Any) -> np.ndarray:
     return points
 
 
-def _distances(values: Any) -> tuple[np.ndarray, np.ndarray]:
+def _distances(values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The checked matrix, with 0 where a road is missing; and where that is."""
     table = _table(values, "distances")
     if table.shape[0] != table.shape[1]:

@@ -1,7 +1,7 @@
 """Figures of tours, and of a network as it settles."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,40 +11,68 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
 
-from .._base.output import replacing, save_figure
+from .._base import stats
+from .._base.output import Destination, replacing, save_figure
 from .._base.text import printable
+from ..results.axes import time_scale
 from .annealed import centred
 from .instance import Tsp
-from .result import History, TourResult
 from .settling import read
+
+if TYPE_CHECKING:
+    from .result import History, TourResult
 
 _LABELLED = 30  # cities
 _GRID_POINTS = 150  # about the side of a grid, in typographic points
 
 
-def summary(result: TourResult, path: Any, with_energy: bool) -> Figure:
-    """The best tour, perhaps beside the energy of its replica. With no tour, the first replica stands in."""
+def summary(
+    result: "TourResult", path: Destination | None, target: float | None, with_energy: bool
+) -> Figure:
+    """The best tour, the lengths, and perhaps the energy. With no tour, the first replica stands in."""
     tsp = result.tsp
-    figure = Figure(figsize=(10 if with_energy else 5, 4.5), layout="constrained")
-    tour = figure.add_subplot(1, 1 + with_energy, 1)
+    with_lengths = bool(result.valid.any())
+    count = 1 + with_lengths + with_energy
+    figure = Figure(figsize=(4.8 * count, 4.5), layout="constrained")
+    panels = figure.subplots(1, count, squeeze=False)[0]
+    outputs = np.zeros((tsp.size, tsp.size))
     if with_energy:
         history = result.history()
-        _tour(tour, tsp, _places(tsp), history.outputs[-1])
-        energy = figure.add_subplot(1, 2, 2, xlabel="step", ylabel="energy", title="Energy against time")
-        energy.plot(history.steps, history.energy)
-    else:
-        outputs = np.zeros((tsp.size, tsp.size))
-        for position, city in enumerate(result.solution or ()):
-            outputs[tsp.ids.index(city), position] = 1
-        _tour(tour, tsp, _places(tsp), outputs)
+        outputs = history.outputs[-1]
+        _energy(panels[1], history)
+    if result.solution is not None:
+        outputs = np.eye(tsp.size)[:, tsp.indices(result.solution)]
+    _tour(panels[0], tsp, _places(tsp), outputs)
     if result.best_is_rescued:
-        tour.set_title(f"{tour.get_title()}, rescued")
+        panels[0].set_title(f"{panels[0].get_title()}, rescued")
+    if with_lengths:
+        _lengths(panels[-1], result, target)
     return save_figure(figure, path)
 
 
-def settling(tsp: Tsp, history: History, moments: int, path: Any) -> Figure:
+def _energy(axes: Axes, history: "History") -> None:
+    """One replica's energy against time."""
+    axes.set(xlabel="step", ylabel="energy", title="Energy against time")
+    axes.set_xscale(time_scale(history.steps, history.energy))
+    axes.plot(history.steps, history.energy)
+    axes.margins(x=0)
+
+
+def _lengths(axes: Axes, result: "TourResult", target: float | None) -> None:
+    """The histogram of the valid replicas' lengths, with a line at the target."""
+    rate = result.failure_rate(target)
+    counts, edges = stats.histogram(result.values[result.valid], 30)
+    axes.bar(edges[:-1], counts, np.diff(edges), align="edge", edgecolor="C0")
+    axes.axvline(rate.target, color="C3", linestyle="--", label=f"target {rate.target:.7g} ({rate.basis})")
+    title = f"{result.valid.sum():,} of {result.replicas:,} replicas gave a tour"
+    axes.set(xlabel="length", ylabel="replicas", title=title)
+    axes.legend()
+
+
+def settling(tsp: Tsp, history: "History", moments: int, path: Destination | None) -> Figure:
     """A column for each moment."""
-    samples, places = _moments(history, moments), _places(tsp)
+    samples = _moments(history, moments)
+    places = _places(tsp)
     figure = Figure(figsize=(2.7 * len(samples), 5.6), layout="constrained")
     for (grid, tour), sample in zip(figure.subplots(2, len(samples), squeeze=False).T, samples, strict=True):
         _grid(grid, tsp, history, sample)
@@ -52,7 +80,7 @@ def settling(tsp: Tsp, history: History, moments: int, path: Any) -> Figure:
     return save_figure(figure, path)
 
 
-def animation(tsp: Tsp, history: History, frames: int, path: Any) -> None:
+def animation(tsp: Tsp, history: "History", frames: int, path: Destination) -> None:
     """The grid beside its tour, as a GIF."""
     check_animation_path(path)
     places = _places(tsp)
@@ -71,13 +99,13 @@ def animation(tsp: Tsp, history: History, frames: int, path: Any) -> None:
         pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=125, loop=0)
 
 
-def check_animation_path(path: Any) -> None:
+def check_animation_path(path: Destination) -> None:
     """Refuse what cannot be written as a GIF."""
     if Path(path).suffix.lower() != ".gif":
         raise ValueError(f"an animation is saved as a .gif file, not as {path}")
 
 
-def _moments(history: History, count: int) -> np.ndarray:
+def _moments(history: "History", count: int) -> np.ndarray:
     """The first and last samples, and others spaced by how concentrated V has become rather than by time."""
     concentration = [np.square(v).sum() / max(v.sum(dtype=float) ** 2, 1e-30) for v in history.outputs]
     reached = np.sqrt(np.fmax.accumulate(concentration))
@@ -98,9 +126,10 @@ def _places(tsp: Tsp) -> np.ndarray:
     return np.pad(places, [(0, 0), (0, 2 - places.shape[1])])
 
 
-def _grid(axes: Axes, tsp: Tsp, history: History, sample: int) -> None:
+def _grid(axes: Axes, tsp: Tsp, history: "History", sample: int) -> None:
     """A circle for each neuron, whose area is its output."""
-    outputs, n = history.outputs[sample], tsp.size
+    outputs = history.outputs[sample]
+    n = tsp.size
     cities, positions = np.nonzero(outputs > 0.01 / n)
     axes.scatter(
         positions + 1, cities, (_GRID_POINTS / min(n, 60)) ** 2 * outputs[cities, positions], linewidths=0

@@ -4,21 +4,20 @@ from collections.abc import Hashable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__
-from .._base.text import aligned, counted, duration, finite, plain_label, printable
+from .._base.text import counted, duration, finite, percent_interval, plain_label, printable, shortened
 
 if TYPE_CHECKING:
     from .result import TourResult, Tours
 
-SHARE = "{:.1%} (95% interval {:.1%} to {:.1%})"
-_SHOWN_CITIES = 60
+OPTAX = "optax"  # stands for a transformation, which has no name of its own
 _RESCUED = "rescued by repair and polish, which is not the network's own result"
 _CAUSES = ("settled but invalid", "still moving and invalid", "diverged", "valid but too long")
 
 
-def as_text(result: "TourResult", target: Any) -> str:
-    """One fact a line."""
-    settings, rate = result.settings, result.failure_rate(target)
+def as_lines(result: "TourResult", target: float | None) -> dict[str, str]:
+    """One fact under each heading."""
+    settings = result.settings
+    rate = result.failure_rate(target)
     lines = {"Problem": repr(result.tsp).strip("<>").replace(":", ",")}
     if result.tsp.origin:
         lines["Read from"] = result.tsp.origin
@@ -27,7 +26,7 @@ def as_text(result: "TourResult", target: Any) -> str:
             f"{result.stopped}: {result.replicas:,} of {settings['replicas']:,} replicas finished"
         )
     lines["Best length"] = _lengths(result)
-    if result.solution and result.tsp.size <= _SHOWN_CITIES:
+    if result.solution:
         lines["Tour"] = _listed(result.solution)
     if result.rescued and not result.best_is_rescued:
         lines["After the stop"] = f"{_number(result.rescued.best)}, {_RESCUED}"
@@ -36,7 +35,7 @@ def as_text(result: "TourResult", target: Any) -> str:
         lines["Optimal length"] = optimum
         lines["Optimal tour"] = _listed(result.optimal_solution)
     if result.replicas:
-        lines["Valid tours"] = SHARE.format(*result.validity)
+        lines["Valid tours"] = percent_interval(*result.validity)
         lines["Failure rate"] = "100%, since no replica gave a tour" if rate.target is None else str(rate)
     if rate.failures:
         causes = zip(result.failures(target), _CAUSES, strict=True)
@@ -44,15 +43,19 @@ def as_text(result: "TourResult", target: Any) -> str:
     for name, tours in ("After repair", result.repaired), ("After polish", result.polished):
         if tours is not None:
             lines[name] = _lengths(tours, ", which is not the network's own result")
+    if (shortest := result.shortest_solution) and result.tsp.length(shortest) != result.best:
+        lines["Shortest of these"] = _listed(shortest)
     lines["Run"] = (
         f"{counted(result.replicas, 'replica')} x {counted(settings['steps'], 'step')}, "
         f"{settings['method']} network, seed {result.seed}"
     )
     said = "method", "replicas", "seed", "steps"
-    shown = {name: "automatic" if value is None else value for name, value in _plain(settings).items()}
+    shown = {
+        name: "automatic" if value is None else value for name, value in plain_settings(settings).items()
+    }
     lines["Parameters"] = assignments({name: value for name, value in shown.items() if name not in said})
     lines["Time"] = duration(result.seconds)
-    return aligned(lines)
+    return lines
 
 
 def assignments(values: dict[str, Any]) -> str:
@@ -60,7 +63,7 @@ def assignments(values: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {value:{'g' * isinstance(value, float)}}" for name, value in values.items())
 
 
-def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
+def as_dict(result: "TourResult", target: float | None) -> dict[str, Any]:
     """Numbers that are unknown become None."""
     tsp = result.tsp
     return finite(
@@ -83,14 +86,15 @@ def as_dict(result: "TourResult", target: Any) -> dict[str, Any]:
                 "hash": tsp.fingerprint,
                 "origin": tsp.origin,
             },
-            "settings": _plain(result.settings),
-            "timings": {"run": result.seconds},
-            "version": __version__,
+            "settings": plain_settings(result.settings),
+            "timings": {"run": result.seconds, "steps": result.stepping_seconds},
+            "version": result.version,
         }
     )
 
 
-def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
+def _facts(tours: "Tours", target: float | None) -> dict[str, Any]:
+    """The figures that the network's own, the repaired and the polished tours each have."""
     return {
         "best": tours.best,
         "solution": _labels(tours.solution),
@@ -103,6 +107,7 @@ def _facts(tours: "Tours", target: Any) -> dict[str, Any]:
 
 
 def _lengths(tours: "Tours", remark: str = "") -> str:
+    """The best and the mean length, or why there is none."""
     if tours.best is None:
         unsure = tours.tsp.missing_roads and tours.tsp.optimal_tour is None
         return "none: no valid tour" + ", and the roads may allow none" * bool(unsure)
@@ -116,13 +121,14 @@ def _number(length: int | float | None) -> str:
 
 
 def _listed(solution: list[Hashable]) -> str:
-    return ", ".join(map(printable, solution))
+    """The first ids of a tour. Those of a proven tour, which has few, nearly always fit."""
+    return shortened(list(map(printable, solution)), width=200)
 
 
 def _labels(solution: list[Hashable] | None) -> list[str | int] | None:
     return None if solution is None else list(map(plain_label, solution))
 
 
-def _plain(settings: dict[str, Any]) -> dict[str, Any]:
-    """An optax transformation has no name of its own."""
-    return {name: "optax" if isinstance(value, tuple) else value for name, value in settings.items()}
+def plain_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings in types that JSON holds."""
+    return {name: OPTAX if isinstance(value, tuple) else value for name, value in settings.items()}

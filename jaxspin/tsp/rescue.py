@@ -29,6 +29,7 @@ def rescue(settling: Settling, seconds: float) -> Rescued | None:
     """The shortest polished tour that any process finds in about this time; None if all lack a road."""
     tsp = settling.batches.tsp
     finished = _finished_tours(settling)
+    was_stopped = settling.call.control.stopped()
 
     def polished(tour: np.ndarray, late: Callable[[], bool] = lambda: False) -> np.ndarray:
         mended = improve.mend(tsp, tour)[None]
@@ -39,7 +40,8 @@ def rescue(settling: Settling, seconds: float) -> Rescued | None:
     deadline = time.perf_counter() + seconds
 
     def late() -> bool:
-        return time.perf_counter() > deadline
+        interrupted_since = not was_stopped and settling.call.control.stopped()
+        return interrupted_since or time.perf_counter() > deadline
 
     states = (outputs for batch in settling.unfinished for outputs in np.moveaxis(batch, -1, 0))
     repaired = (improve.repair(tsp, outputs) for outputs in states if np.isfinite(outputs).all())
@@ -47,7 +49,7 @@ def rescue(settling: Settling, seconds: float) -> Rescued | None:
         found.append(polished(tour, late))
         if late():
             break
-    tours = settling.batches.group.concatenated(np.concatenate(found))
+    tours = settling.call.group.concatenated(np.concatenate(found))
     if not len(tours):
         return None
     solution = tsp.named(comparison.shortest(tsp, tsp.standard(tours)))
