@@ -11,7 +11,7 @@ _HOMES = {
     "formats": ["read_graph", "read_model", "read_numbers", "read_rudy"],
     "formats.cities": ["read_cities"],
     "formats.patterns": ["read_patterns"],
-    "graded": ["relax"],
+    "graded": ["Relaxation", "relax"],
     "memory": ["Memory", "Recall"],
     "model.network": ["Network"],
     "problems": ["Bisection", "Ising", "MaxCut", "Partition", "Problem", "Qubo"],
@@ -27,8 +27,8 @@ _HOMES = {
     "studies.exact_result": ["ExactResult"],
     "studies.many": ["anneal_many"],
     "studies.many_results": ["ManyResults"],
-    "sweeps": ["sweep"],
-    "tsp": ["Tsp", "hopfield_tank"],
+    "sweeps": ["Scaling", "Sweep", "scaling", "sweep"],
+    "tsp": ["TourResult", "Tsp", "hopfield_tank"],
 }
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from .formats import read_graph, read_model, read_numbers, read_rudy
     from .formats.cities import read_cities
     from .formats.patterns import read_patterns
-    from .graded import relax
+    from .graded import Relaxation, relax
     from .loading import load
     from .memory import Memory, Recall
     from .model.network import Network
@@ -53,8 +53,8 @@ if TYPE_CHECKING:
     from .studies.exact_result import ExactResult
     from .studies.many import anneal_many
     from .studies.many_results import ManyResults
-    from .sweeps import sweep
-    from .tsp import Tsp, hopfield_tank
+    from .sweeps import Scaling, Sweep, scaling, sweep
+    from .tsp import TourResult, Tsp, hopfield_tank
 else:
     __all__ = [name for names in _HOMES.values() for name in names]
 
