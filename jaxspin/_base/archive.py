@@ -21,7 +21,7 @@ DAMAGE = (
 
 
 def write(path: Destination, kind: str, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    """Store the facts and arrays, in place of whatever was there."""
+    """Store facts that JSON holds, and named arrays, in place of whatever was at the path."""
     header = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, "facts": facts}).encode()
     # NumPy's own savez_compressed is many times slower on random spins, for no gain.
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
@@ -31,7 +31,7 @@ def write(path: Destination, kind: str, facts: dict[str, Any], arrays: dict[str,
 
 
 def read(path: Destination) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
-    """(kind, facts, arrays), as they were written."""
+    """The kind, the facts and the arrays that `write` stored. A damaged or newer file raises ValueError."""
     with Path(path).open("rb") as file:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))

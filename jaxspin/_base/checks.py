@@ -1,4 +1,7 @@
-"""Checks of user input. Each returns the clean value or raises one error that names the cause."""
+"""Checks of user input. Each returns the clean value or raises one error that names the cause.
+
+`name` is always what the message calls the value, such as "replicas" or "the edge weights".
+"""
 
 import difflib
 import math
@@ -13,10 +16,11 @@ import numpy as np
 
 INTEGER_LIMIT = 2**62
 SPIN_LIMIT = 100_000_000
+_ALWAYS_FITS = 2**27  # bytes, up to which the system is not asked how much memory there is
 
 
-def whole(value: Any, name: str, least: int) -> int:
-    """An integer of at least `least`."""
+def whole(value: object, name: str, least: int) -> int:
+    """The value as an int, if it is an integer of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if int(value) < least:
@@ -24,8 +28,8 @@ def whole(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
-def real(value: Any, name: str, least: float = -math.inf) -> float:
-    """A finite float of at least `least`."""
+def real(value: object, name: str, least: float = -math.inf) -> float:
+    """The value as a float, if it is a finite number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not math.isfinite(value):
@@ -35,13 +39,13 @@ def real(value: Any, name: str, least: float = -math.inf) -> float:
     return float(value)
 
 
-def value(number: Any, name: str) -> int | float:
-    """A finite number; an integer stays exact."""
+def value(number: object, name: str) -> int | float:
+    """A finite number as a float, or as an int if it is an integer, so that it stays exact."""
     return int(number) if isinstance(number, numbers.Integral) else real(number, name)
 
 
-def choice(value: Any, name: str, options: Collection[str]) -> str:
-    """One of `options`, in any letter case."""
+def choice(value: object, name: str, options: Collection[str]) -> str:
+    """The one of `options` that the value names, in any letter case."""
     if isinstance(value, str) and value.lower() in options:
         return value.lower()
     hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(str(value), options, 1))
@@ -49,7 +53,7 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
 
 
 def number_array(values: Any, name: str) -> np.ndarray:
-    """Finite numbers, as int64 where they are integers and as float64 otherwise."""
+    """The values as an array of finite numbers: int64 if all are integers, and otherwise float64."""
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries: fill them first")
     try:
@@ -62,7 +66,7 @@ def number_array(values: Any, name: str) -> np.ndarray:
         for item in array.flat:
             if not isinstance(item, numbers.Real | Decimal):
                 raise TypeError(f"{name} must hold numbers, not {item!r:.60}")
-        if not all(isinstance(item, numbers.Integral) or _small_whole(item) for item in array.flat):
+        if not all(isinstance(item, numbers.Integral) or _is_small_integer(item) for item in array.flat):
             array = array.astype(float)
     if array.dtype.kind in "Oiub":
         within_limit(max(int(array.max(initial=0)), -int(array.min(initial=0))), name)
@@ -78,8 +82,8 @@ def number_array(values: Any, name: str) -> np.ndarray:
     return array.astype(np.float64)
 
 
-def _small_whole(number: Any) -> bool:
-    """A 1.0 among large integers must not cost them their last digits."""
+def _is_small_integer(number: float) -> bool:
+    """Whether a number is whole and exact as a float, so that a 1.0 need not turn integers into floats."""
     return math.isfinite(number) and abs(number) < 2**53 and number % 1 == 0
 
 
@@ -94,7 +98,7 @@ def absolute_sum(values: np.ndarray) -> Any:
 
 
 def within_limit(total: float, name: str) -> None:
-    """Refuse a total of magnitudes that exact integer or float arithmetic cannot hold."""
+    """Refuse coefficients whose magnitudes total more than exact integers, or floats, can hold."""
     if isinstance(total, int) and total > INTEGER_LIMIT:
         raise ValueError(f"the magnitudes of {name} total more than 2**62, the limit for exact integers")
     if total > 1e307:
@@ -102,7 +106,7 @@ def within_limit(total: float, name: str) -> None:
 
 
 def spin_count(size: int) -> int:
-    """A number of spins within the limit."""
+    """The number of spins, if it is within the limit."""
     if size > SPIN_LIMIT:
         raise ValueError(f"{size:,} spins are more than the limit of {SPIN_LIMIT:,}")
     return size
@@ -110,14 +114,15 @@ def spin_count(size: int) -> int:
 
 def fits_in_memory(needed: float, what: str, remedy: str) -> None:
     """Refuse work that needs more bytes than this machine, or its container, has."""
-    if needed > 2**27 and needed > (available := _memory()):
+    if needed > _ALWAYS_FITS and needed > (available := _usable_memory()):
         raise ValueError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
             f"but there are {available / 1e9:,.1f} GB: {remedy}"
         )
 
 
-def _memory() -> float:
+def _usable_memory() -> float:
+    """The bytes that this process may use: the least of the machine's, the container's and its own limit."""
     if not hasattr(os, "sysconf"):
         return math.inf
     import resource

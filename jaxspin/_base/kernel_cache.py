@@ -23,26 +23,27 @@ _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.M
 
 
 class KernelCache(FunctionCache):
-    """Numba chooses the folder and serialises the code, and `_Entries` stores it."""
+    """One kernel's cache. Numba chooses the folder and serialises the code, and `_CacheFiles` stores it."""
 
     def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
         stem = Path(self.cache_path, f"{function.__module__}.{function.__name__}")
-        self._cache_file = _Entries(stem, Path(function.__code__.co_filename))
+        self._cache_file = _CacheFiles(stem, Path(function.__code__.co_filename))
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError, ValueError):  # the disk is full, or the file read-only
             super().save_overload(signature, compiled)
 
 
-class _Entries:
-    """A file for each compiled form of one kernel. It is compressed, for the sake of zlib's checksum."""
+class _CacheFiles:
+    """Stores each compiled form of one kernel in a file, compressed so as to gain zlib's checksum."""
 
     def __init__(self, stem: Path, source: Path) -> None:
         self.stem = stem
         self.source = source
 
     def load(self, key: object) -> object | None:
+        """The compiled code, or None if it is missing, damaged or older than its sources."""
         try:
             stamp, _, entry = zlib.decompress(self._path(key).read_bytes()).partition(b"\n")
         except (OSError, zlib.error):
@@ -54,7 +55,7 @@ class _Entries:
             file.write(zlib.compress(source_stamp(self.source) + b"\n" + dumps(entry), 1))
 
     def _path(self, key: object) -> Path:
-        """The key holds the argument types, the processor and a hash of the bytecode."""
+        """The file for a key, which holds the argument types, the processor and a hash of the bytecode."""
         digest = hashlib.sha256(repr((key, numba.__version__, sys.version)).encode()).hexdigest()
         return Path(f"{self.stem}-{digest[:20]}.nbc")
 

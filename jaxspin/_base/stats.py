@@ -1,4 +1,4 @@
-"""The aggregator: statistics of independent trials, whatever produced them."""
+"""Statistics of independent trials, whatever produced them: estimates with 95% intervals, and histograms."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,18 @@ CERTAINTY = 0.99  # of a time to solution
 
 
 class Interval(NamedTuple):
-    """An estimate with its 95% confidence interval."""
+    """An estimate with its 95% confidence interval. It unpacks like a tuple.
+
+    Attributes:
+        estimate: The measured value.
+        low: The lower end of the interval.
+        high: The upper end of the interval.
+
+    Examples:
+        >>> estimate, low, high = Interval(0.25, 0.2, 0.3)
+        >>> low
+        0.2
+    """
 
     estimate: float
     low: float
@@ -55,10 +66,27 @@ def mean(values: np.ndarray) -> Interval:
 
 @dataclass(frozen=True)
 class FailureRate:
-    """The share of replicas that missed a target, with its 95% interval.
+    """The share of replicas that missed a target, with its exact 95% interval.
 
-    The `basis` says where the target came from. Against the "best-found" value the estimate is only a
-    lower bound, because better solutions may exist, and so `high` is 1.
+    `Result.failure_rate` returns one. Against the "best-found" value the estimate is only a lower bound,
+    because better solutions may exist, and so `high` is 1.
+
+    Attributes:
+        estimate: `failures / replicas`, or NaN if no replica finished.
+        low: The lower end of the interval. Both ends are NaN for a search that stopped on success.
+        high: The upper end of the interval.
+        target: The value that a replica had to reach.
+        basis: Where the target came from: "proven" (the optimum), "given" or "best-found".
+        failures: How many replicas missed the target, or ended invalid.
+        replicas: How many replicas were counted.
+
+    Examples:
+        >>> print(FailureRate.of(np.arange(100) < 10, target=0, basis="proven"))
+        10.0% (95% interval 4.9% to 17.6%) against the proven optimum, 0
+
+    References:
+        C. J. Clopper and E. S. Pearson, "The use of confidence or fiducial limits illustrated in the case of
+        the binomial", Biometrika 26, 404 (1934).
     """
 
     estimate: float
@@ -70,8 +98,17 @@ class FailureRate:
     replicas: int
 
     @classmethod
-    def of(cls, failed: np.ndarray, target: Any, basis: Basis) -> "FailureRate":
-        """From one boolean for each replica."""
+    def of(cls, failed: np.ndarray, target: float | None, basis: Basis) -> "FailureRate":
+        """Count the failures among independent trials.
+
+        Args:
+            failed: One boolean for each replica.
+            target: The value that a replica had to reach.
+            basis: Where that value came from.
+
+        Returns:
+            The failure rate, with its interval.
+        """
         failures = int(failed.sum())
         estimate, low, high = proportion(failures, len(failed))
         return cls(
@@ -79,7 +116,16 @@ class FailureRate:
         )
 
     def time_to_solution(self, seconds_a_replica: float) -> Interval:
-        """Seconds until some replica reaches the target with 99% certainty: at least one replica's time."""
+        """Estimate the time until some replica reaches the target, with 99% certainty.
+
+        That is `t * ln(0.01) / ln(f)`, and at least t, for the failure rate f.
+
+        Args:
+            seconds_a_replica: t, the time that one replica takes.
+
+        Returns:
+            Seconds, with a 95% interval. The estimate is infinite if no replica succeeded.
+        """
         if math.isnan(self.low):
             return Interval(math.nan, math.nan, math.nan)
         runs = map(runs_to_solution, proportion(self.failures, self.replicas))
@@ -104,7 +150,7 @@ def runs_to_solution(failure_rate: float) -> float:
     return math.log(1 - CERTAINTY) / math.log(max(failure_rate, 1 - CERTAINTY))
 
 
-def misses(values: np.ndarray, target: Any, maximize: bool, tolerance: float) -> np.ndarray:
+def misses(values: np.ndarray, target: float, maximize: bool, tolerance: float) -> np.ndarray:
     """Whether each value is worse than the target. Integers compare exactly, reals within `tolerance`."""
     if values.dtype.kind == "i":
         return values < math.ceil(target) if maximize else values > math.floor(target)
@@ -118,7 +164,8 @@ def histogram(values: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
     """
     if not len(values):
         return np.zeros(0, int), np.zeros(1, values.dtype)
-    low, high = values.min().item(), values.max().item()
+    low = values.min().item()
+    high = values.max().item()
     if values.dtype.kind == "i":
         offsets = (values - low).astype(np.uint64)
         spacing = int(np.gcd.reduce(offsets)) or 1

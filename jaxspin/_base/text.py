@@ -1,4 +1,4 @@
-"""How reports write things, for people and for JSON."""
+"""How reports write numbers, lists and users' text, for people and for JSON."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def aligned(lines: dict[str, str]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """Such as `1 spin` or `2,000 spins`."""
+    """A number with its noun, such as `1 spin` or `2,000 spins`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -33,18 +33,18 @@ def shortened(items: Sequence[object], separator: str = ", ", width: int = 72) -
 
 
 def percent(share: float) -> str:
-    """With enough digits that only 0 and 1 print as 0% and 100%."""
+    """A share as a percentage, with enough digits that only 0 and 1 print as 0% and 100%."""
     nearest = min(share, 1 - share)
     return f"{share:.{max(1, -math.floor(math.log10(nearest)) - 1) if nearest else 0}%}"
 
 
 def percent_interval(estimate: float, low: float, high: float) -> str:
-    """Such as `12.5% (95% interval 10.1% to 15.2%)`."""
+    """A share with its interval, such as `12.5% (95% interval 10.1% to 15.2%)`."""
     return f"{percent(estimate)} (95% interval {percent(low)} to {percent(high)})"
 
 
 def duration(seconds: float) -> str:
-    """In a fitting unit."""
+    """A time in the unit that suits it, such as `3.2 ms`."""
     if seconds >= 100:
         return f"{seconds:,.0f} s"
     for unit, size in ("s", 1), ("ms", 1e-3):
@@ -53,15 +53,15 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} us"
 
 
-def plain_label(label: Any) -> Any:
-    """A label in a type that JSON holds."""
+def plain_label(label: object) -> str | int:
+    """A spin's label as a string or an int, which JSON can hold."""
     return (
         label if isinstance(label, str | int) else int(label) if isinstance(label, Integral) else str(label)
     )
 
 
-def finite(value: Any) -> Any:
-    """With None, which JSON holds, for each NaN or infinity."""
+def finite(value: object) -> Any:
+    """The value, or a nested dict of values, with None for each NaN or infinity, which JSON cannot hold."""
     if isinstance(value, dict):
         return {key: finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

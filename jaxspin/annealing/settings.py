@@ -1,10 +1,11 @@
 """The settings of a run, checked before any work begins."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base import checks, rules
 from .._base.random import SWEEP_LIMIT
@@ -107,7 +108,9 @@ def _replicas(replicas: int | None, initial: np.ndarray | None) -> int:
     return replicas
 
 
-def _a_temperature_each_sweep(given: ScheduleLike, sweeps: int | None, updates: int | None) -> Schedule:
+def _a_temperature_each_sweep(
+    given: ArrayLike | Callable[[int], float], sweeps: int | None, updates: int | None
+) -> Schedule:
     """The schedule for a list of temperatures, or for a function of the sweep's number."""
     if callable(given):
         if updates is not None:

@@ -82,7 +82,8 @@ class Comparison:
         missed = self._costs(values) > self._costs(float(target))
         close = np.flatnonzero(_within(values, float(target), slack + _TARGET_SLACK * objective.tolerance))
         if len(close):
-            states, values = states[close], values[close]
+            states = states[close]
+            values = values[close]
             gaps = self._gaps(states, Fraction(target))
             missed[close] = gaps > 0
             nearest = int(np.abs(gaps).argmin())

@@ -4,18 +4,36 @@ import itertools
 import numbers
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._base import checks
 
 Labels = tuple[Hashable, ...] | None  # None: the spins are known by their index
+VectorLike = ArrayLike | Mapping[Any, float]  # a number for each spin: by position, by label, or one for all
+
+
+class GraphLike(Protocol):
+    """The part of a networkx graph that is read."""
+
+    def is_directed(self) -> bool: ...
+
+    @property
+    def edges(self) -> Any: ...
+
+
+# A number for each pair of spins. The keys of a mapping are pairs of labels.
+MatrixLike = ArrayLike | sparse.sparray | sparse.spmatrix | Mapping[Any, float] | GraphLike
 
 
 def usual(source: Any, name: str) -> Any:
-    """A dict for a labelled pandas object, and CSR for SciPy's DOK, which would pass for a dict of pairs."""
+    """Turn a pandas object into a dict or an array, and SciPy's DOK into CSR. Anything else is unchanged.
+
+    A DOK matrix is a mapping, and would otherwise be taken for a dict of pairs of labels.
+    """
     if sparse.issparse(source) and isinstance(source, Mapping):
         return sparse.csr_array(source)
     if not hasattr(source, "iloc"):
@@ -30,8 +48,9 @@ def usual(source: Any, name: str) -> Any:
 
 
 def labels_of(pairs: Any, name: str, singles: Any = None) -> Labels:
-    """The sorted labels of a dict of pairs or a graph, and of a dict of single labels."""
-    pairs, singles = usual(pairs, name), usual(singles, name)
+    """The sorted labels of the spins that a matrix and a vector name, or None if they go by position."""
+    pairs = usual(pairs, name)
+    singles = usual(singles, name)
     found: set[Hashable] = set(singles) if isinstance(singles, Mapping) else set()
     if _is_graph(pairs):
         found.update(pairs.nodes)
@@ -48,7 +67,10 @@ def labels_of(pairs: Any, name: str, singles: Any = None) -> Labels:
 
 
 def matrix(source: Any, name: str, labels: Labels, size: int = 0) -> sparse.csr_array:
-    """A square matrix without explicit zeros. None stands for zeros, `size` of them a side if unlabelled."""
+    """Any `MatrixLike` as a checked, square CSR matrix over `labels`, without explicit zeros.
+
+    None stands for a matrix of zeros, which has `size` rows if there are no labels.
+    """
     source = usual(source, name)
     if labels is not None:
         size = len(labels)
@@ -116,13 +138,15 @@ def summed_pairs(square: sparse.csr_array) -> sparse.csr_array:
 
 def symmetric_pairs(square: sparse.csr_array, source: Any, name: str, labels: Labels) -> sparse.csr_array:
     """The strict upper triangle of a symmetric matrix. A dict or undirected graph may give a pair once."""
-    upper, lower = _upper(square), _upper(square.T)
+    upper = _upper(square)
+    lower = _upper(square.T)
     if _is_graph(source) and not source.is_directed():
         return upper + lower
     if isinstance(source := usual(source, name), Mapping):
         lone = {(b, a): weight for (a, b), weight in source.items() if (b, a) not in source}
         square = square + matrix(lone, name, labels)
-        upper, lower = _upper(square), _upper(square.T)
+        upper = _upper(square)
+        lower = _upper(square.T)
     difference = upper - lower
     if not difference.nnz:
         return upper
@@ -132,7 +156,8 @@ def symmetric_pairs(square: sparse.csr_array, source: Any, name: str, labels: La
     excess = abs(difference).tocoo()
     worst = excess.data.argmax()
     if excess.data[worst] > slack:
-        i, j = int(excess.row[worst]), int(excess.col[worst])
+        i = int(excess.row[worst])
+        j = int(excess.col[worst])
         a, b = (i, j) if labels is None else (labels[i], labels[j])
         raise ValueError(
             f"{name} must be symmetric, but {(a, b)} is {upper[i, j]} and {(b, a)} is {lower[i, j]}"
@@ -141,10 +166,12 @@ def symmetric_pairs(square: sparse.csr_array, source: Any, name: str, labels: La
 
 
 def _upper(square: sparse.sparray) -> sparse.csr_array:
+    """The strict upper triangle."""
     return sparse.triu(square, 1, "csr")
 
 
 def _scalars(values: list[Any], name: str) -> np.ndarray:
+    """The values of a dict, or the weights of a graph's edges, as a checked vector."""
     array = checks.number_array(values, name)
     if array.ndim != 1:
         raise TypeError(f"each value of {name} must be one number")
@@ -154,25 +181,26 @@ def _scalars(values: list[Any], name: str) -> np.ndarray:
 def assemble(
     values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int, name: str
 ) -> sparse.csr_array:
-    """A square matrix in which repeated entries add."""
+    """The square matrix with these entries. Those at the same place add up."""
     checks.within_limit(checks.absolute_sum(values) // 2, name)
     result = sparse.csr_array((values, (rows, columns)), shape=(size, size))
     result.eliminate_zeros()
     return result
 
 
-def _is_graph(source: Any) -> bool:
+def _is_graph(source: object) -> bool:
+    """Whether this is a networkx graph, which is told without importing networkx."""
     return hasattr(source, "is_directed") and hasattr(source, "edges")
 
 
 def sorted_labels(labels: Collection[Hashable]) -> list[Any]:
-    """The order of the spins, for labels of any types."""
+    """Labels of any types, even mixed ones, in the order in which their spins are numbered."""
     if {type(label) for label in labels} in ({int}, {str}):
         return sorted(labels)  # type: ignore[type-var]
     return sorted(labels, key=_sort_key)
 
 
-def _sort_key(label: Any) -> tuple[Any, ...]:
+def _sort_key(label: Hashable) -> tuple[Any, ...]:
     """Orders labels of mixed types: numbers, then strings, tuples, sets, and the rest by their repr."""
     if isinstance(label, numbers.Real):
         return 0, label

@@ -16,16 +16,17 @@ from scipy import sparse
 from .._base import checks
 from .quadratic import Quadratic
 
-_NARROW_REACH = 2**30
+_NARROW_REACH = 2**30  # the largest field of a form that is rounded to 32 bits
 _WIDE_REACH = 2**52  # sums stay exact in float64 too
 _DYNAMIC_RANGE = 2.0**80  # a coupling this far below the low-rank fields is dropped, so float32 holds them
-_NOISE_OVER_ROUNDING = 1000
+_NOISE_OVER_ROUNDING = 1000  # how far the temperature must exceed the rounding error in ΔE
 
 
 @dataclass(frozen=True)
 class FixedPoint:
-    """The field at spin i is bias[i] + Σ_j couplings[i, j] s_j + Σ_k strengths[k] f_ik (f_k · s - f_ik s_i).
+    """The couplings, biases and low-rank factors of a network, as multiples of one unit of energy.
 
+    The field at spin i is bias[i] + Σ_j couplings[i, j] s_j + Σ_k strengths[k] f_ik (f_k · s - f_ik s_i).
     A spin's *stability* is its sign times its field, and flipping it costs ΔE = 2 * stability units.
     """
 
@@ -40,16 +41,18 @@ class FixedPoint:
 
     @classmethod
     def of(cls, terms: Quadratic, factors: np.ndarray, strengths: np.ndarray) -> "FixedPoint":
-        """The parts of a `Network`, at full precision."""
+        """Convert the parts of a `Network` to integers, as precisely as 64-bit fields allow."""
         linear, pairs, divisor, _ = terms.over_spins()
-        couplings, bias = -(pairs + pairs.T).tocsr(), -linear
+        couplings = -(pairs + pairs.T).tocsr()
+        bias = -linear
         factors, strengths = _integer_factors(factors.T, strengths)
         sizes = np.abs(np.concatenate([pairs.data, bias[bias != 0]]))
         # Alone, the low-rank part takes a scale that puts stabilities in the middle of float32's range.
         peaks = np.abs(strengths * [_power_of_two_below(np.abs(factor).max()) for factor in factors])
         low_rank_reach = (peaks * np.abs(factors).sum(axis=1)).max(initial=0)
         if sizes.max(initial=0) <= low_rank_reach / _DYNAMIC_RANGE:
-            scale, nothing = float(peaks.max(initial=0) or 1), sparse.csr_array(pairs.shape, dtype=np.int64)
+            scale = float(peaks.max(initial=0) or 1)
+            nothing = sparse.csr_array(pairs.shape, dtype=np.int64)
             return cls(nothing, np.zeros(len(bias), np.int64), factors, strengths / scale, scale)
         if bias.dtype.kind == "i":
             scale = int(np.gcd.reduce(sizes))
@@ -98,7 +101,7 @@ class FixedPoint:
 
     @cached_property
     def reach(self) -> int:
-        """The largest of `reaches`."""
+        """The largest field that couplings and bias can give at any spin."""
         return self.reaches.max(initial=0).item()
 
     @cached_property
@@ -111,7 +114,7 @@ class FixedPoint:
 
     @property
     def float_type(self) -> type | None:
-        """For a dense network, the narrowest float in which fields are exact: floats multiply fastest."""
+        """The narrowest float that holds a dense network's fields exactly, for matrix products; else None."""
         if self.degree <= self.size / 8 or self.reach > 2**53:
             return None
         return np.float32 if self.reach <= 2**24 else np.float64
@@ -138,16 +141,16 @@ class FixedPoint:
         """The temperature down to which `narrow` gives the same dynamics, to a part in a thousand."""
         if self.dtype != np.int64:
             return 0.0
-        return self._drowning / _power_of_two_below(_NARROW_REACH / self.reach)
+        return self._rounding_temperature / _power_of_two_below(_NARROW_REACH / self.reach)
 
     @property
     def coldest(self) -> float:
-        """The same for this form itself."""
-        return 0.0 if self.exact else self._drowning
+        """The temperature down to which this form's own rounding leaves the dynamics as they are."""
+        return 0.0 if self.exact else self._rounding_temperature
 
     @cached_property
-    def _drowning(self) -> float:
-        """The temperature that drowns the error in ΔE, if every coefficient is off by up to half a unit."""
+    def _rounding_temperature(self) -> float:
+        """The temperature that hides the error in ΔE, if every coefficient is off by up to half a unit."""
         terms = np.diff(self.couplings.indptr).max() + 1
         return float(self.energy(_NOISE_OVER_ROUNDING * math.sqrt(terms / 3)))
 
@@ -156,7 +159,7 @@ class FixedPoint:
         return np.einsum("ri,ki->rk", spins, self.factors, order="C")
 
     def energy(self, units: np.ndarray | float) -> np.ndarray:
-        """Units as energy."""
+        """Convert integer units to the energy of the original network."""
         return np.divide(units, self.resolution) * self.scale
 
     def thresholds(self, temperatures: np.ndarray) -> np.ndarray:
@@ -166,6 +169,7 @@ class FixedPoint:
         return np.where(temperatures > 0, units, 0).astype(np.float32)
 
     def _rounded(self, multiplier: float, exact: bool = False) -> "FixedPoint":
+        """The same network in a unit `multiplier` times smaller, with couplings and biases rounded to it."""
         old = self.couplings
         weights, bias = (np.rint(values * multiplier).astype(np.int64) for values in (old.data, self.bias))
         return replace(
@@ -179,6 +183,7 @@ class FixedPoint:
 
 
 def _power_of_two_below(x: float) -> float:
+    """The largest power of two that is at most x. Scaling by one rounds nothing."""
     return 2.0 ** (math.frexp(x)[1] - 1)
 
 

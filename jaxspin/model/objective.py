@@ -18,7 +18,10 @@ VALUE_ERROR = 2.0**-44  # of a reported value; without low-rank factors, only th
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """unit × (terms(s) + constant - ½ Σ_k strengths[k] overlaps[k](s)²), or its absolute value."""
+    """Gives states their values: unit × (terms(s) + constant - ½ Σ_k strengths[k] overlaps[k](s)²).
+
+    With `absolute`, the value is the magnitude of that.
+    """
 
     terms: Quadratic
     constant: float = 0
@@ -83,6 +86,7 @@ class Objective:
 
     @cached_property
     def _is_whole(self) -> bool:
+        """Whether every value is an integer that int64 holds."""
         return (
             all(terms.exact for terms in (self.terms, *self.overlaps))
             and isinstance(self.constant, int)
@@ -91,13 +95,14 @@ class Objective:
         )
 
     def _whole_values(self, bits: np.ndarray) -> np.ndarray:
+        """The values in int64 arithmetic, where `_is_whole` allows it."""
         values = self.terms.parts(bits)[0][0] + self.constant
         for strength, overlap in zip(self.strengths, self.overlaps, strict=True):
             values -= int(strength) // 2 * overlap.parts(bits)[0][0] ** 2
         return values
 
     def _rounded_values(self, bits: np.ndarray) -> np.ndarray:
-        """Floats that carry their rounding errors along, or Python integers where too much cancels."""
+        """The values as floats: summed with their rounding errors, or exactly where too much cancels."""
         parts = {terms: terms.parts(bits) for terms in (self.terms, *self.overlaps)}
         lanes = bits.shape[0] * bits.shape[2] * 64
         total = _FloatSum(lanes, parts[self.terms])
@@ -115,6 +120,8 @@ class Objective:
         return values
 
     def _exact_sum(self, parts_of: Callable[[Quadratic], list[Dyadic]], lanes: np.ndarray) -> Dyadic:
+        """The values of the chosen replicas without any rounding, before the unit and the absolute value."""
+
         def total(terms: Quadratic) -> Dyadic:
             return _added([(integers[lanes], exponent) for integers, exponent in parts_of(terms)])
 
@@ -170,7 +177,8 @@ def _paid(sizes: Quadratic, states: np.ndarray) -> np.ndarray:
 
 def _differing(sizes: Quadratic, states: np.ndarray, other: np.ndarray) -> np.ndarray:
     """For each state, the sum over the terms in which it differs from `other`, of the change in each."""
-    up, other = states > 0, other > 0
+    up = states > 0
+    other = other > 0
     if sizes.form == "binary":
         shared = _paid(sizes, up & other)
         return (_paid(sizes, up) - shared) + (_paid(sizes, other[None]) - shared)
@@ -184,5 +192,6 @@ def _dyadic(number: float) -> tuple[int, int]:
 
 
 def _added(summands: list[Dyadic]) -> Dyadic:
+    """The exact sum of integer arrays that each have their own power of two."""
     least = min(exponent for _, exponent in summands)
     return np.sum([integers.astype(object) << exponent - least for integers, exponent in summands], 0), least

@@ -1,4 +1,8 @@
-"""Quadratic functions of spins, evaluated exactly."""
+"""Quadratic functions of spins, evaluated exactly.
+
+Ising models, QUBOs and cuts each keep their own form, since converting one to another would round the
+coefficients. Values are summed in integers, so they do not depend on the order of summation.
+"""
 
 import copy
 import math
@@ -58,7 +62,7 @@ class Quadratic:
         return Quadratic(np.abs(self.linear) * (self.linear % 1 != 0) * 1.0, pairs, self.form)
 
     def parts(self, bits: np.ndarray) -> list[Dyadic]:
-        """int64 arrays whose sum, each times its power of two, is the value in each lane of the states."""
+        """The exact value of each packed state, as a sum of int64 arrays that each have a power of two."""
         parts = []
         for ends, weights, exponent in self._integer_parts:
             sums = bitwise.sum_where(bits, ends, weights, self.form == "binary")
@@ -66,14 +70,16 @@ class Quadratic:
         return parts
 
     def over_spins(self) -> tuple[np.ndarray, sparse.csr_array, int, float]:
-        """(h, J, divisor, c) such that the value is (h's + s'Js) / divisor + c."""
-        linear, pairs = self.linear, self.pairs
+        """Rewrite it over ±1: (h, J, divisor, c) such that the value is (h's + s'Js) / divisor + c."""
+        linear = self.linear
+        pairs = self.pairs
         if self.form == "spin":
             return linear, pairs, 1, 0.0
         if self.form == "cut":
             return -linear, -pairs, 2, float(linear.sum() + pairs.sum()) / 2
         if 2 * self.magnitude > checks.INTEGER_LIMIT:
-            linear, pairs = linear.astype(float), pairs.astype(float)
+            linear = linear.astype(float)
+            pairs = pairs.astype(float)
         constant = float(linear.sum()) / 2 + float(pairs.sum()) / 4
         return 2 * linear + pairs.sum(axis=0) + pairs.sum(axis=1), pairs, 4, constant
 
@@ -83,11 +89,13 @@ class Quadratic:
 
         Floats are split without rounding, so that no order of summation can lose a small term.
         """
-        pairs, biased = self.pairs, np.flatnonzero(self.linear)
+        pairs = self.pairs
+        biased = np.flatnonzero(self.linear)
         ends = np.empty((pairs.nnz + len(biased), 2), np.uint32)
         ends[: pairs.nnz, 0] = np.repeat(np.arange(len(self.linear)), np.diff(pairs.indptr))
         ends[: pairs.nnz, 1] = pairs.indices
-        ends[pairs.nnz :, 0], ends[pairs.nnz :, 1] = biased, len(self.linear)  # the ghost
+        ends[pairs.nnz :, 0] = biased
+        ends[pairs.nnz :, 1] = len(self.linear)  # the ghost, a spare spin that is always +1
         rest = np.concatenate([pairs.data, self.linear[biased]])
         if self.exact or not rest.any():
             return [(ends, rest.astype(np.int64), 0)]
@@ -97,5 +105,6 @@ class Quadratic:
             weights = np.trunc(np.ldexp(rest, -exponent))
             parts.append((ends, weights.astype(np.int64), exponent))
             rest = rest - np.ldexp(weights, exponent)
-            ends, rest = ends[rest != 0], rest[rest != 0]
+            ends = ends[rest != 0]
+            rest = rest[rest != 0]
         return parts

@@ -24,7 +24,7 @@ _LATTICE_STEPS = 2**12
 def colder_forms(
     fixed: FixedPoint, terms: Quadratic, factors: np.ndarray, strengths: np.ndarray
 ) -> Iterator[FixedPoint]:
-    """Forms that each take over where the one before is too coarse. Most networks need none."""
+    """Integer forms for ever lower temperatures, each for where the one before is too coarse. Often none."""
     if fixed.exact:
         return
     sizes = np.abs(factors).astype(float)
@@ -53,6 +53,7 @@ def softened(terms: Quadratic, margin: float) -> Quadratic:
 
 
 def _largest(terms: Quadratic) -> float:
+    """The largest magnitude of a coefficient."""
     return float(max(np.abs(terms.linear).max(), np.abs(terms.pairs.data).max(initial=0)))
 
 
@@ -65,7 +66,7 @@ def _at_either_end(amounts: np.ndarray, firsts: np.ndarray, seconds: np.ndarray)
 
 
 def _capped_bits(values: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, margin: float) -> np.ndarray:
-    """Over 0/1, a paid term decides alone if it outweighs all terms of the other sign at its ends."""
+    """Shrink each term over 0/1 that outweighs those of the other sign at its ends, until it just does."""
     gains = _at_either_end(np.maximum(-values, 0), firsts, seconds)
     values = np.minimum(values, margin + 2 * np.maximum(gains[firsts], gains[seconds]))
     costs = _at_either_end(np.maximum(values, 0), firsts, seconds)
@@ -73,7 +74,7 @@ def _capped_bits(values: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, ma
 
 
 def _capped_spins(values: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, margin: float) -> np.ndarray:
-    """Over spins, a term decides alone if it outweighs all the others at its ends."""
+    """Shrink each term over ±1 that outweighs all the others at its ends, until it just does."""
     sizes = np.abs(values)
     peaks = np.zeros(seconds[0] + 1)
     for ends in firsts, seconds:

@@ -1,4 +1,4 @@
-"""What may stand in for a problem."""
+"""Accept a network or a dimod model wherever a problem is expected."""
 
 from ..model.network import Network
 from .base import Problem

@@ -1,4 +1,8 @@
-"""What every problem has."""
+"""The base of all problems.
+
+A problem is a `Network`, whose energy the engines lower, together with the meaning of its states: their
+*value* in the user's own units, such as a cut or a difference of sums, and whether they are valid.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -25,20 +29,40 @@ StatesLike = ArrayLike | Mapping[Any, int]  # one state, as a sequence or by lab
 
 
 class Problem:
-    """A network, and the meaning of its states. As it stands, the value is the network's energy."""
+    """A network together with the meaning of its states: the base of `Partition`, `MaxCut` and the rest.
 
-    quantity = "energy"  # what the value is called
+    Annealing lowers the network's energy, and results report the problem's *value*, such as the weight of a
+    cut. For this class itself the two are the same.
+
+    Args:
+        network: The network whose energy is to be minimised.
+
+    Attributes:
+        network: What the engines run.
+        quantity: What reports call the value.
+        maximize: Whether larger values are better.
+        binary: Whether states are 0/1, and not ±1.
+        mirrored: Whether a state and its opposite are the same solution.
+        origin: The file that the problem came from and how that was read, or None.
+
+    Examples:
+        >>> problem = Problem(Network([[0, 1], [1, 0]]))
+        >>> int(problem.value([1, -1])), problem.optimum()
+        (1, -1)
+    """
+
+    quantity = "energy"
     maximize = False
-    binary = False  # states are 0/1, not ±1
-    mirrored = False  # a state and its opposite are the same solution
-    origin: str | None = None  # the file that it came from, and how that was read
+    binary = False
+    mirrored = False
+    origin: str | None = None
 
     def __init__(self, network: Network) -> None:
         self.network = network
 
     @property
     def kind(self) -> str:
-        """The name under which users know it."""
+        """The name of this kind of problem in reports, such as "MaxCut"."""
         return "Network" if type(self) is Problem else type(self).__name__
 
     @property
@@ -63,12 +87,12 @@ class Problem:
 
     @cached_property
     def objective(self) -> Objective:
-        """What gives a state its value."""
+        """The function that gives a state its value, rounded for reports or exact for comparisons."""
         return self.network.objective
 
     @cached_property
     def compare(self) -> Comparison:
-        """Tells better states from worse ones."""
+        """The exact comparison of states by their values."""
         return Comparison(self.objective, self.maximize)
 
     @property
@@ -77,12 +101,20 @@ class Problem:
         return self.objective.tolerance
 
     @property
-    def bound(self) -> Any:
-        """A value that no state can beat, where one is known."""
+    def bound(self) -> int | float | None:
+        """A value that no state can beat, or None if none is known."""
         return None
 
     def spins(self, states: Any, name: str = "states") -> np.ndarray:
-        """One state, which may be a dict, or a row for each of many: checked, and as ±1."""
+        """Check states, and convert them to ±1.
+
+        Args:
+            states: One state, as a sequence or a dict by label, or a row for each of many.
+            name: What an error calls them.
+
+        Returns:
+            An int8 array, with the spins in the order of `labels`.
+        """
         if getattr(states, "ndim", 1) == 1 and isinstance(states := convert.usual(states, name), Mapping):
             if len(states) < self.size:
                 raise ValueError(f"{name} gives {len(states)} of the {self.size} spins")
@@ -91,20 +123,32 @@ class Problem:
             states = states[list(self.labels)]
         return as_spins(states, self.size, name, self.binary)
 
-    def value(self, states: Any) -> Any:
-        """The value of one state, or of each row of many."""
+    def value(self, states: StatesLike) -> Any:
+        """Score states in the problem's own units, exactly if those are integers.
+
+        Args:
+            states: One state, as a sequence or a dict by label, or a row for each of many.
+
+        Returns:
+            One value, or an array with one for each row.
+
+        Examples:
+            >>> import jaxspin as js
+            >>> js.Partition([1, 2, 3]).value([[1, 1, -1], [1, -1, 1]])
+            array([0, 2])
+        """
         return evaluate(self.values_of_bits, self.spins(states))
 
     def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        """The value in every lane of packed states."""
+        """The value of each replica in states that are packed as bits."""
         return self.objective(bits)
 
     def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
-        """Whether the state in each lane meets the problem's constraints."""
+        """Whether each replica meets the problem's constraints, in states that are packed as bits."""
         return np.ones(bits.shape[0] * bits.shape[2] * 64, bool)
 
     def mended(self, spins: np.ndarray) -> np.ndarray:
-        """Rows of ±1 after small changes that may make them valid, where the problem knows of such."""
+        """Try to make rows of ±1 valid by small changes. By default they are returned unchanged."""
         return spins
 
     def describe(self, state: np.ndarray) -> dict[str, str]:
@@ -126,11 +170,25 @@ class Problem:
         return {"label": list(map(plain_label, self.labels)), "value": state.tolist()}
 
     def baselines(self) -> dict[str, Any]:
-        """The values that other well-known methods reach."""
+        """The values that other well-known methods reach, under the methods' names."""
         return {}
 
-    def optimum(self, found: Any = None) -> Any:
-        """The proven best value, or None where a proof would take long. A value `found` may serve as one."""
+    def optimum(self, found: float | None = None) -> Any:
+        """Give the best value, if it can be proven quickly.
+
+        That is so up to 24 spins, for most partitions, and after `prove`.
+
+        Args:
+            found: A value that some state has. It proves itself optimal if it equals `bound`.
+
+        Returns:
+            The optimum, or None where a proof would take long.
+
+        Examples:
+            >>> import jaxspin as js
+            >>> js.Partition(range(1, 101)).optimum()
+            0
+        """
         if found is not None and found == self.bound:
             return found
         return None if self.optimal_state is None else self.value(self.optimal_state).item()
@@ -146,15 +204,16 @@ class Problem:
         Failure rates are then against this optimum. Up to 24 spins that happens without being asked.
 
         Args:
-            threads: all usable cores by default.
+            threads: How many to use. By default, one for each usable core.
 
         Returns:
             The best value. `optimal_state` holds a state of that value.
 
-        >>> import jaxspin as js
-        >>> ring = js.MaxCut({(k, (k + 1) % 27): 1 for k in range(27)})
-        >>> ring.optimum(), ring.prove(), ring.optimum()
-        (None, 26, 26)
+        Examples:
+            >>> import jaxspin as js
+            >>> ring = js.MaxCut({(k, (k + 1) % 27): 1 for k in range(27)})
+            >>> ring.optimum(), ring.prove(), ring.optimum()
+            (None, 26, 26)
         """
         if self.optimal_state is None and self.size > MOST_SPINS:
             raise ValueError(
@@ -169,7 +228,8 @@ class Problem:
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 hash of the problem's kind and numbers."""
-        network, terms = self.network, self.network.terms
+        network = self.network
+        terms = self.network.terms
         digest = hashlib.sha256(repr((self.kind, self.maximize, self.size, network.constant)).encode())
         structure = terms.pairs.indptr.astype(np.int64), terms.pairs.indices.astype(np.int64)
         for array in *structure, terms.pairs.data, terms.linear + 0, network.factors, network.strengths:

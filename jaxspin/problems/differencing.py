@@ -11,7 +11,7 @@ _MOST_NEAR_SPLITS = 2**18
 
 
 def split(numbers: np.ndarray, searched: int = 1, random: np.random.Generator | None = None) -> np.ndarray:
-    """The ±1 sides of int64 numbers.
+    """Partition int64 numbers by differencing, and return the ±1 side of each.
 
     The two largest are put on opposite sides and replaced by their difference, until `searched` numbers
     remain. Those are split exactly, so the result is never worse than differencing to the end. With
@@ -59,6 +59,7 @@ def _difference(heap: np.ndarray, detours: np.ndarray, opposed: np.ndarray) -> N
 
 @inline
 def _precedes(size: int, owner: int, other_size: int, other_owner: int) -> bool:
+    """The order of the heap: larger sizes first, and among equals the lower index."""
     return size > other_size or (size == other_size and owner < other_owner)
 
 
@@ -89,10 +90,13 @@ def _oppose(opposed: np.ndarray, sides: np.ndarray) -> None:
 
 
 def _meet_in_the_middle(sizes: np.ndarray) -> np.ndarray:
-    """The sides for which one sum comes closest to half the total from below."""
-    middle, half = len(sizes) // 2, absolute_sum(sizes) // 2
-    left, right = subset_sums(sizes[:middle]), subset_sums(sizes[middle:])
-    lefts, rights = np.sort(left[left <= half])[::-1], np.sort(right)
+    """The sides of a best split, found by pairing the subset sums of the two halves of the list."""
+    middle = len(sizes) // 2
+    half = absolute_sum(sizes) // 2
+    left = subset_sums(sizes[:middle])
+    right = subset_sums(sizes[middle:])
+    lefts = np.sort(left[left <= half])[::-1]
+    rights = np.sort(right)
     partners = rights[np.searchsorted(rights, half - lefts, "right") - 1]
     best = (lefts + partners).argmax()
     subset = int((left == lefts[best]).argmax()) | int((right == partners[best]).argmax()) << middle
@@ -102,10 +106,13 @@ def _meet_in_the_middle(sizes: np.ndarray) -> np.ndarray:
 def near_splits(numbers: np.ndarray, window: int) -> np.ndarray | None:
     """The sides of every split whose difference is within `window` of the least; None if they are many."""
     sizes = np.abs(numbers)
-    middle, total = len(sizes) // 2, absolute_sum(sizes)
+    middle = len(sizes) // 2
+    total = absolute_sum(sizes)
     reach = abs(int(sizes @ _meet_in_the_middle(sizes))) + window
-    left, right = subset_sums(sizes[:middle]), subset_sums(sizes[middle:])
-    lefts, rights = np.argsort(-left), np.argsort(right)
+    left = subset_sums(sizes[:middle])
+    right = subset_sums(sizes[middle:])
+    lefts = np.argsort(-left)
+    rights = np.argsort(right)
     firsts = np.searchsorted(right[rights], (total - reach) // 2 - left[lefts])
     counts = np.searchsorted(right[rights], (total + reach) // 2 - left[lefts], "right") - firsts
     if counts.sum() > _MOST_NEAR_SPLITS:
@@ -127,7 +134,7 @@ def split_by_subset_sums(numbers: np.ndarray) -> np.ndarray | None:
 
 
 def _reachable(sizes: list[int]) -> int:
-    """Bit k tells whether some subset sums to k."""
+    """The sums that subsets of the sizes can have, as a bit set: bit k is 1 if some subset sums to k."""
     reachable = 1
     for size in sorted(sizes):
         reachable |= reachable << size
@@ -138,14 +145,15 @@ def _subset(sizes: list[int], goal: int) -> list[bool]:
     """A subset with this sum. Halving the list, as Hirschberg does, spares a bit set for every number."""
     if len(sizes) == 1:
         return [goal > 0]
-    left, right = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
+    left = sizes[: len(sizes) // 2]
+    right = sizes[len(sizes) // 2 :]
     # The right half gives `goal - k` if its other numbers sum to `k + sum(right) - goal`.
     share = (_reachable(left) & (_reachable(right) << goal >> sum(right))).bit_length() - 1
     return _subset(left, share) + _subset(right, goal - share)
 
 
 def subset_sums(sizes: np.ndarray) -> np.ndarray:
-    """Entry k sums the sizes that the bits of k choose."""
+    """The sum of every subset. Entry k is that of the sizes that the bits of k choose."""
     sums = np.zeros(1, sizes.dtype)
     for size in sizes:
         sums = np.concatenate([sums, sums + size])

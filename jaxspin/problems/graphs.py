@@ -1,15 +1,19 @@
-"""Cuts of weighted graphs."""
+"""Cuts of weighted graphs: the heaviest cut, and the lightest one between equal halves.
+
+A vertex's spin says which side it is on, so an edge of weight w adds w (1 - s_i s_j) / 2 to the cut.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._base import checks
 from ..model import convert
+from ..model.convert import MatrixLike, VectorLike
 from ..model.network import Network
 from ..model.objective import Objective
 from ..model.quadratic import Quadratic
@@ -19,12 +23,19 @@ from .base import Problem
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """An undirected graph as a file gave it. `MaxCut` and `Bisection` take one."""
+    """An undirected graph as `read_graph` found it in a file. `MaxCut` and `Bisection` take one.
 
-    edges: sparse.csr_array  # the strict upper triangle of the adjacency matrix
+    Attributes:
+        edges: The strict upper triangle of the adjacency matrix.
+        labels: The name of each vertex, or None if vertices are known by their index.
+        vertex_weights: A row for each vertex and a column for each kind of weight, or None.
+        origin: The file, and how it was read.
+    """
+
+    edges: sparse.csr_array
     labels: convert.Labels = None
-    vertex_weights: np.ndarray | None = None  # a column for each kind
-    origin: str | None = None  # the file, and how it was read
+    vertex_weights: np.ndarray | None = None
+    origin: str | None = None
 
     @property
     def adjacency(self) -> sparse.csr_array:
@@ -41,9 +52,12 @@ class _Cut(Problem):
     quantity = "cut"
     mirrored = True
 
-    def _read(self, graph: Any) -> convert.Labels:
+    def _read_graph(self, graph: Graph | MatrixLike) -> convert.Labels:
+        """Store the function that weighs a cut of this graph, and return the labels of the vertices."""
         if isinstance(graph, Graph):
-            labels, edges, self.origin = graph.labels, graph.edges, graph.origin
+            labels = graph.labels
+            edges = graph.edges
+            self.origin = graph.origin
         else:
             labels = convert.labels_of(graph, "the graph")
             square = convert.matrix(graph, "the graph", labels)
@@ -65,45 +79,65 @@ class _Cut(Problem):
 
 
 class MaxCut(_Cut):
-    """Split a graph's vertices so that the edges between the two sides weigh most. E = Σ_{i<j} w s s.
+    """Split a graph's vertices into two sides, so that the edges between the sides weigh most.
+
+    The value is the cut, `Σ_{i<j} w_ij (1 - s_i s_j) / 2`, and the energy is `E = Σ_{i<j} w_ij s_i s_j`.
 
     Args:
-        graph: a symmetric adjacency matrix, dense or sparse; a dict from pairs of labels to weights; a
+        graph: A symmetric adjacency matrix, dense or sparse; a dict from pairs of labels to weights; a
             networkx graph, whose edges weigh 1 unless they have a `weight`; or what `read_graph` returns.
             Self-loops are never cut.
 
-    >>> int(MaxCut({("a", "b"): 2, ("b", "c"): 3}).value([1, -1, 1]))
-    5
+    Examples:
+        >>> int(MaxCut({("a", "b"): 2, ("b", "c"): 3}).value([1, -1, 1]))
+        5
     """
 
     maximize = True
 
-    def __init__(self, graph: Any) -> None:
-        labels = self._read(graph)
+    def __init__(self, graph: Graph | MatrixLike) -> None:
+        labels = self._read_graph(graph)
         super().__init__(Network.from_terms(Quadratic(self._cut.linear, self._cut.pairs, "spin"), labels))
 
 
 class Bisection(_Cut):
-    """Split a graph into equal halves with the lightest cut. E = cut + λ (Σ v s)², with v = 1 by default.
+    """Split a graph into equal halves, so that the edges between them weigh least.
 
-    Halves of an odd number of vertices differ by one. Any other state is invalid, and counts as a failure.
+    The value is the cut, and the energy is `E = cut + λ (Σ v_i s_i)²`, with v = 1 by default. Halves of an
+    odd number of vertices differ by one. Any other state is invalid, and counts as a failure.
 
     Args:
-        graph: as for `MaxCut`.
+        graph: As for `MaxCut`.
         penalty: λ. The automatic one is mild, so that vertices move freely, and rises for the closing
             descent to a value at which every local minimum is balanced.
-        weights: of the vertices, to balance in place of their number: a sequence, a dict, or a column for
-            each kind of weight. By default those of a graph from a file. v is a weight over their mean.
-        slack: how far the weights of the halves may differ. By default as little as a descent can reach.
+        weights: Weights of the vertices, to balance in place of their number: a sequence, a dict, or a column
+            for each kind of weight. By default those of a graph from a file. v is a weight over their mean.
+        slack: How far the weights of the halves may differ. By default as little as a descent can reach.
 
-    >>> Bisection({(0, 1): 1, (1, 2): 5, (2, 3): 1}, weights=[3, 1, 1, 1]).optimum()
-    1
+    Attributes:
+        penalty: λ, as given or as chosen.
+        automatic: Whether the penalty was chosen automatically.
+        weights: A row for each vertex, and a column for each kind of weight.
+        slack: The allowed difference between the halves, for each kind of weight.
+
+    Examples:
+        >>> Bisection({(0, 1): 1, (1, 2): 5, (2, 3): 1}, weights=[3, 1, 1, 1]).optimum()
+        1
+
+    References:
+        Y. Fu and P. W. Anderson, "Application of statistical mechanics to NP-complete problems in
+        combinatorial optimisation", J. Phys. A 19, 1605 (1986).
     """
 
     def __init__(
-        self, graph: Any, penalty: float | None = None, *, weights: Any = None, slack: Any = None
+        self,
+        graph: Graph | MatrixLike,
+        penalty: float | None = None,
+        *,
+        weights: VectorLike | None = None,
+        slack: ArrayLike | None = None,
     ) -> None:
-        self._labels = self._read(graph)
+        self._labels = self._read_graph(graph)
         edges = abs(self._cut.pairs).astype(float)
         self._degrees = edges.sum(axis=0) + edges.sum(axis=1)
         if weights is None and isinstance(graph, Graph):
@@ -141,7 +175,7 @@ class Bisection(_Cut):
 
     @cached_property
     def firm_network(self) -> Network:
-        """With a penalty at which, for equal vertex weights, every local minimum is balanced."""
+        """The network with a penalty at which, for equal vertex weights, every local minimum is balanced."""
         # The larger side holds a vertex of at most the median degree, and moving it gains at least 4λ.
         median = np.sort(self._degrees)[self.size // 2] if self.size else 0
         return self._with_penalty(max(self.penalty, median / 3) or self._mild_penalty())
@@ -165,13 +199,15 @@ class Bisection(_Cut):
         return valid
 
     def _with_penalty(self, penalty: float) -> Network:
+        """The network of the cut plus this multiple of the squared imbalance."""
         if self.weights.dtype.kind == "i":
             return Network.from_terms(self._cut, self._labels, self.weights, -2 * penalty / self._means**2)
         return Network.from_terms(self._cut, self._labels, self.weights / self._means, -2 * penalty)
 
     def _mild_penalty(self) -> float:
-        """Well above the λ at which one side swallows the other, but small beside a typical field."""
-        weights, size = np.abs(self._cut.pairs.data).astype(float), len(self._degrees)
+        """The automatic λ: well above that at which one side swallows the other, but small beside a field."""
+        weights = np.abs(self._cut.pairs.data).astype(float)
+        size = len(self._degrees)
         if not len(weights):
             return 1.0
         mean_weight = self._degrees.mean() / size  # over all pairs; collapse begins at a quarter of it

@@ -22,17 +22,30 @@ _MOST_PLACES = 22  # the largest power of ten that a float holds exactly
 
 
 class Partition(Problem):
-    """Split numbers into two sets whose sums are as close as possible. E is the square of the difference.
+    """Split numbers into two sets whose sums are as close as possible.
 
-    Integers stay exact up to a total of 2**62, and so do `Decimal`s, counted in units of their last place,
+    The value is the difference `|Σ a_i s_i|`, and the energy is its square.
+
+    Integers stay exact up to a total of `2**62`, and so do `Decimal`s, counted in units of their last place,
     and floats that are short decimals. Where the square of a real total would leave the range of floats,
     E is taken in units of that total's square.
 
     Args:
-        numbers: a sequence, or a dict from labels to numbers.
+        numbers: A sequence, or a dict from labels to numbers.
 
-    >>> int(Partition([4, 5, 6, 7, 8]).value([1, 1, 1, -1, -1]))
-    0
+    Attributes:
+        numbers: The numbers as an array, in the order of the spins.
+        integers: The numbers as multiples of one unit, which is how they are annealed.
+        lossless: Whether `integers` holds them without rounding.
+        decimals: The numbers as given, if floats cannot hold them, and otherwise None.
+
+    Examples:
+        >>> problem = Partition([4, 5, 6, 7, 8])
+        >>> int(problem.value([1, 1, 1, -1, -1])), problem.karmarkar_karp
+        (0, 2)
+
+    References:
+        S. Mertens, "Phase transition in the number partitioning problem", Phys. Rev. Lett. 81, 4281 (1998).
     """
 
     quantity = "difference"
@@ -53,7 +66,9 @@ class Partition(Problem):
         given = [numbers[label] for label in labels or ()] if isinstance(numbers, Mapping) else numbers
         self.decimals = None  # the numbers as given, where floats cannot hold them
         if (scaled := _scaled_decimals(given)) and not (exact and scaled[1] == self._unit):
-            self.integers, self._unit, exact, self.decimals = *scaled, True, list(given)
+            self.integers, self._unit = scaled
+            exact = True
+            self.decimals = list(given)
             self.numbers = self.numbers.astype(float)
         terms = Quadratic.of(self.integers if exact else self.numbers, None, "spin", "the numbers")
         self._difference = Objective(terms, unit=self._unit if exact else Fraction(1), absolute=True)
@@ -79,7 +94,7 @@ class Partition(Problem):
         return float(parity * self._unit)
 
     def describe(self, state: np.ndarray) -> dict[str, str]:
-        """Each set with its sum."""
+        """The members of each set, with their sum."""
         numbers = self._as_given
         members = numbers if self.labels is None else self.labels
         lines = {}
@@ -102,12 +117,19 @@ class Partition(Problem):
 
     @cached_property
     def differenced(self) -> np.ndarray:
-        """The sides that Karmarkar and Karp's method gives."""
+        """The ±1 state that Karmarkar and Karp's method gives."""
         return differencing.split(self.integers)
 
     @cached_property
-    def karmarkar_karp(self) -> Any:
-        """What remains after replacing the two largest numbers with their difference, over and over."""
+    def karmarkar_karp(self) -> int | float:
+        """The difference that Karmarkar and Karp's method reaches, which annealing often fails to match.
+
+        The method replaces the two largest numbers with their difference, until one number remains.
+
+        References:
+            N. Karmarkar and R. M. Karp, "The differencing method of set partitioning", report UCB/CSD 82/113,
+            University of California, Berkeley (1982).
+        """
         return self.value(self.differenced).item()
 
     @cached_property
@@ -143,8 +165,8 @@ def _scaled_decimals(numbers: Any) -> tuple[np.ndarray, Fraction] | None:
     )
 
 
-def _as_integers(numbers: np.ndarray, total: Any) -> tuple[np.ndarray, Fraction, bool]:
-    """(integers, their unit, whether they are exact). Other reals are rounded to 61 bits of their total."""
+def _as_integers(numbers: np.ndarray, total: float) -> tuple[np.ndarray, Fraction, bool]:
+    """The numbers as (integers, their unit, whether that is exact). Long reals keep 61 bits of the total."""
     if numbers.dtype.kind == "i":
         return numbers, Fraction(1), True
     if 1e-7 < total < 2**48:

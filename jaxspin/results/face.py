@@ -1,4 +1,4 @@
-"""What every kind of result can do."""
+"""The common base of all results, so that each can be printed, converted and plotted in the same way."""
 
 import html
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ class Reportable(ABC):
         """The facts of the report, each under its heading."""
 
     def report(self) -> str:
-        """A few lines for people. `print(result)` shows the same."""
+        """Summarise the result in a few lines of text. `print(result)` shows the same."""
         return aligned(self._report_lines())
 
     @abstractmethod

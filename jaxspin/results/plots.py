@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .._base.output import save_figure
+from .._base.output import Destination, save_figure
 from .axes import time_scale
 
 if TYPE_CHECKING:
@@ -18,19 +18,21 @@ if TYPE_CHECKING:
 _POINTS = 2000  # of a trace that are drawn
 
 
-def plot(result: Result, path: Any, target: Any) -> Figure:
+def plot(result: Result, path: Destination | None, target: float | None) -> Figure:
     """The histogram of final values, beside the trace if there is one."""
     trace = result.trace if result.trace is not None and result.trace.energy.size else None
     figure = Figure(figsize=(6 if trace is None else 12, 4), layout="constrained")
     axes = figure.subplots(1, 1 if trace is None else 2, squeeze=False)[0]
-    _histogram(axes[0], result, target)
+    _draw_histogram(axes[0], result, target)
     if trace is not None:
-        _trace(axes[1], trace)
+        _draw_trace(axes[1], trace)
     return save_figure(figure, path)
 
 
-def _histogram(axes: Axes, result: Result, target: Any) -> None:
-    (counts, edges), rate = result.histogram(), result.failure_rate(target)
+def _draw_histogram(axes: Axes, result: Result, target: float | None) -> None:
+    """Draw the final values of the valid replicas, with a line at the target."""
+    (counts, edges) = result.histogram()
+    rate = result.failure_rate(target)
     edges = edges.astype(float)
     if not len(counts):
         axes.text(0.5, 0.5, "no valid replica", ha="center", transform=axes.transAxes)
@@ -50,12 +52,14 @@ def _histogram(axes: Axes, result: Result, target: Any) -> None:
     axes.legend()
 
 
-def _trace(axes: Axes, trace: Trace) -> None:
+def _draw_trace(axes: Axes, trace: Trace) -> None:
+    """Draw the median and the spread of the energy during the run, and the temperature on a second axis."""
     count = len(trace.updates)
     evenly = np.linspace(0, count - 1, _POINTS)
     early = np.geomspace(1, count, _POINTS // 4) - 1  # for a logarithmic axis
     shown = np.unique(np.concatenate([evenly, early]).astype(int))
-    updates, energy = trace.updates[shown], trace.energy[:, shown]
+    updates = trace.updates[shown]
+    energy = trace.energy[:, shown]
     low, median, high = np.quantile(energy, [0.05, 0.5, 0.95], axis=0)
     axes.fill_between(updates, low, high, alpha=0.25, linewidth=0, label="90% of replicas")
     axes.plot(updates, median, label="median")

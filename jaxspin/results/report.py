@@ -4,6 +4,8 @@ import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._base.text import counted, duration, finite, plain_label
 from ..problems import Bisection, Problem
 
@@ -13,9 +15,11 @@ if TYPE_CHECKING:
 _QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
 
 
-def as_lines(result: "Result", target: Any) -> dict[str, str]:
+def as_lines(result: "Result", target: float | None) -> dict[str, str]:
     """The facts of the report, each under its heading."""
-    problem, settings, rate = result.problem, result.settings, result.failure_rate(target)
+    problem = result.problem
+    settings = result.settings
+    rate = result.failure_rate(target)
     lines = {"Problem": f"{problem.kind}, {counted(problem.size, 'spin')}"}
     if isinstance(problem, Bisection):
         lines["Problem"] += f", penalty {problem.penalty:.4g}"
@@ -35,9 +39,9 @@ def as_lines(result: "Result", target: Any) -> dict[str, str]:
         lines[name] = f"{value}" + (" (better than annealing)" if value < result.best else "")
     if problem.size:
         lines |= _solution(problem, result.best_state, "Solution")
-    if _missed_the_optimum(result):
-        lines["Proven optimum"] = f"{problem.value(result.optimal_state)}, which no replica reached"
-        lines |= _solution(problem, result.optimal_state, "Optimum")
+    if (optimal := result.optimal_state) is not None and _missed(result, optimal):
+        lines["Proven optimum"] = f"{problem.value(optimal)}, which no replica reached"
+        lines |= _solution(problem, optimal, "Optimum")
     if isinstance(problem, Bisection) and problem.weighted:
         lines["Vertex weights"] = "; ".join(
             f"{weights[result.best_state > 0].sum():.12g} and {weights[result.best_state < 0].sum():.12g} "
@@ -86,22 +90,22 @@ def as_lines(result: "Result", target: Any) -> dict[str, str]:
     return lines
 
 
-def _missed_the_optimum(result: "Result") -> bool:
-    """Whether the optimum is proven, and better than the best answer."""
-    if (optimal := result.optimal_state) is None:
-        return False
-    best, problem = result.best_state[None], result.problem
+def _missed(result: "Result", optimal: np.ndarray) -> bool:
+    """Whether the best answer is worse than this optimal state."""
+    best = result.best_state[None]
+    problem = result.problem
     return bool(problem.compare.worse_than(best, problem.value(best), optimal, problem.value(optimal))[0])
 
 
-def _solution(problem: Problem, state: Any, title: str) -> dict[str, str]:
+def _solution(problem: Problem, state: np.ndarray, title: str) -> dict[str, str]:
     """The lines for one state, with the title before the name of each part."""
     return {f"{title}, {part}" if part else title: text for part, text in problem.describe(state).items()}
 
 
-def as_dict(result: "Result", target: Any) -> dict[str, Any]:
-    """Numbers that are unknown or infinite become None."""
-    problem, (counts, edges) = result.problem, result.histogram()
+def as_dict(result: "Result", target: float | None) -> dict[str, Any]:
+    """The facts of the report and the settings, for JSON. Unknown or infinite numbers become None."""
+    problem = result.problem
+    (counts, edges) = result.histogram()
     *_, repeats = result._distinct()  # without the labelled solutions, which are slow to build
     facts = {
         "best": result.best,
@@ -153,10 +157,12 @@ def as_dict(result: "Result", target: Any) -> dict[str, Any]:
 
 
 def _schedule_facts(result: "Result") -> dict[str, Any] | None:
-    """The automatic schedule follows from the problem and the settings, so its two ends are enough."""
+    """The schedule's kind and parameters. Of the automatic one, which a rerun finds again, only the ends."""
     if result.schedule is None:
         return None
-    kind, parameters = result.schedule.kind, list(result.schedule.parameters)
+    kind = result.schedule.kind
+    parameters = list(result.schedule.parameters)
     if result.settings["schedule"] is None and kind == "through":
-        kind, parameters = "automatic", [parameters[0], parameters[-1]]
+        kind = "automatic"
+        parameters = [parameters[0], parameters[-1]]
     return {"kind": kind, "parameters": parameters}

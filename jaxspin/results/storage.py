@@ -1,4 +1,4 @@
-"""Results in an archive, each with its whole problem. docs/results.md describes the layout."""
+"""Save and restore results, each with its whole problem. docs/results.md describes the layout of a file."""
 
 import warnings
 from decimal import Decimal
@@ -36,7 +36,8 @@ def described(problem: Problem) -> dict[str, Any]:
             "numbers": problem.numbers,
             "decimals": problem.decimals and list(map(str, problem.decimals)),
         }
-    network, pairs = problem.network, problem.network.terms.pairs
+    network = problem.network
+    pairs = problem.network.terms.pairs
     facts["pairs"] = {"indptr": pairs.indptr, "indices": pairs.indices, "data": pairs.data}
     if isinstance(problem, Bisection):
         balance = {"penalty": problem.penalty, "automatic": problem.automatic, "slack": problem.slack}
@@ -51,7 +52,8 @@ def described(problem: Problem) -> dict[str, Any]:
 
 def rebuilt(facts: dict[str, Any]) -> Problem:
     """The problem that was `described`."""
-    kind, labels = facts["kind"], facts["labels"]
+    kind = facts["kind"]
+    labels = facts["labels"]
     problem: Problem
     if kind == "Partition":
         problem = Partition(list(map(Decimal, facts["decimals"])) if facts["decimals"] else facts["numbers"])
@@ -68,11 +70,9 @@ def rebuilt(facts: dict[str, Any]) -> Problem:
         )
     else:
         sign = -1 if facts["maximize"] else 1  # the coefficients are those of the energy
-        linear, pairs, offset = (
-            sign * facts["linear"],
-            sign * _pairs(**facts["pairs"]),
-            sign * facts["constant"],
-        )
+        linear = sign * facts["linear"]
+        pairs = sign * _pairs(**facts["pairs"])
+        offset = sign * facts["constant"]
         problem = _MODELS[kind].of(linear, pairs, labels, offset, facts["maximize"])
     if problem.network.terms.pairs.shape[0] != problem.size:
         raise ValueError("the couplings do not fit the spins")
@@ -81,13 +81,14 @@ def rebuilt(facts: dict[str, Any]) -> Problem:
 
 
 def _pairs(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> sparse.csr_array:
+    """Rebuild a stored sparse matrix, and refuse one whose indices are damaged."""
     size = checks.spin_count(len(indptr) - 1)
     pairs = sparse.csr_array((data, indices, indptr), shape=(size, size))
     pairs.check_format()  # compiled code trusts the indices
     return pairs
 
 
-def encoded(value: Any, name: str, arrays: Arrays) -> Any:
+def encoded(value: object, name: str, arrays: Arrays) -> Any:
     """The value in JSON's types. What JSON lacks becomes an object whose one key begins with $."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int | float):
@@ -114,7 +115,7 @@ def encoded(value: Any, name: str, arrays: Arrays) -> Any:
     return repr(value)
 
 
-def decoded(value: Any, arrays: Arrays) -> Any:
+def decoded(value: object, arrays: Arrays) -> Any:
     """The facts that were given to `write`, from the header and the arrays of their archive."""
     if isinstance(value, list):
         return [decoded(item, arrays) for item in value]
