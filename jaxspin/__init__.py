@@ -10,6 +10,9 @@ _HOMES = {
     "annealing.api": ["anneal"],
     "formats": ["read_graph", "read_model", "read_numbers", "read_rudy"],
     "formats.cities": ["read_cities"],
+    "constrained": ["Assignment", "Coloring", "Constrained", "MaxSat", "Polynomial"],
+    "constrained.result": ["ConstrainedResult"],
+    "formats.programs": ["read_assignment", "read_problem"],
     "formats.patterns": ["read_patterns"],
     "graded": ["Relaxation", "relax"],
     "memory": ["Memory", "Recall"],
@@ -35,9 +38,12 @@ if TYPE_CHECKING:
     from . import generators
     from ._base.stats import FailureRate, Interval
     from .annealing.api import anneal
+    from .constrained import Assignment, Coloring, Constrained, MaxSat, Polynomial
+    from .constrained.result import ConstrainedResult
     from .formats import read_graph, read_model, read_numbers, read_rudy
     from .formats.cities import read_cities
     from .formats.patterns import read_patterns
+    from .formats.programs import read_assignment, read_problem
     from .graded import Relaxation, relax
     from .loading import load
     from .memory import Memory, Recall

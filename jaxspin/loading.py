@@ -8,6 +8,7 @@ from ._base.output import Destination
 
 # The class for each kind of archive, by its public name. Its `from_archive` undoes its `save`.
 _CLASSES = {
+    "constrained": "ConstrainedResult",
     "memory": "Memory",
     "result": "Result",
     "samples": "Samples",

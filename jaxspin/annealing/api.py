@@ -1,9 +1,9 @@
 """`anneal`: from a problem and settings to a result."""
 
 from .._base.seeds import Seed
-from ..model.network import Network
+from ..constrained import AnyProblem, as_model
 from ..model.schedule import ScheduleLike
-from ..problems import Problem, as_problem
+from ..problems import as_problem
 from ..problems.base import StatesLike
 from ..results.result import Result
 from ..runtime.lifecycle import lifecycle
@@ -13,7 +13,7 @@ from .settings import ClampLike, Settings
 
 
 def anneal(
-    problem: Problem | Network,
+    problem: AnyProblem,
     replicas: int | None = None,
     sweeps: int | None = None,
     *,
@@ -37,7 +37,8 @@ def anneal(
     """Run independent replicas of a problem's network, and gather where they end.
 
     Args:
-        problem: a `Partition`, `MaxCut`, `Bisection`, `Ising`, `Qubo` or `Network`.
+        problem: a `Partition`, `MaxCut`, `Bisection`, `Ising`, `Qubo` or `Network`; or a `Constrained`,
+            `Polynomial`, `MaxSat`, `Assignment` or `Coloring`; or one of dimod's models.
         replicas: 1,024 by default, or one for each row of `initial`.
         sweeps: 1,000 by default. A sweep is one update for each spin that is not clamped.
         updates: the length in single-spin updates, in place of `sweeps`.
@@ -75,7 +76,7 @@ def anneal(
         Kirkpatrick, Gelatt and Vecchi, "Optimization by simulated annealing", Science 220 (1983).
     """
     with lifecycle(seed, time_limit, threads, progress, distributed) as call:
-        problem = as_problem(problem)
+        problem = as_model(problem) or as_problem(problem)
         settings = Settings.checked(
             problem,
             replicas=replicas,

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from .._base.random import replica_keys
+from ..constrained import Model
+from ..constrained.annealing import anneal_model
 from ..problems import Problem
 from ..results.result import Result, Trace
 from ..runtime.lifecycle import Call
@@ -19,6 +21,8 @@ from .settings import Settings
 
 def execute(problem: Problem, settings: Settings, call: Call, cooling: Cooling | None = None) -> Result:
     """Anneal within a call that is under way, with the seed of the settings. A `cooling` spares the pilot."""
+    if isinstance(problem, Model):
+        return anneal_model(problem, vars(settings), call)
     job = Job(problem, settings)
     control = call.control
     threads = 1 if settings.backend == "jax" else control.threads  # each holds a batch of bytes

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._base import checks, rules
 from .._base.random import SWEEP_LIMIT
 from .._base.seeds import Seed, chosen_seed
+from ..constrained import Model
 from ..engines import BACKENDS
 from ..model import convert
 from ..model.network import as_spins
@@ -125,8 +126,8 @@ def _a_temperature_each_sweep(
 
 def checked_clamp(problem: Problem, clamp: Any, has_initial: bool) -> Clamp | None:
     """The spins to hold, from a dict of values, a list of labels or a mask."""
-    if clamp is None:
-        return None
+    if clamp is None or isinstance(problem, Model):  # which checks its own
+        return clamp
     if isinstance(clamp, str) or not isinstance(clamp, Iterable):
         raise TypeError(
             f"clamp must be a dict from spins to values, a list of spins or a mask, not {clamp!r}"

@@ -21,6 +21,7 @@ _SCHEDULES = (
     "geometric:START,END, linear:START,END, stepwise:START,FACTOR,HOLD, constant:T, or a temperature for "
     "each sweep, separated by commas."
 )
+_OF_AN_ANNEAL = "replicas", "sweeps", "updates", "rule", "order", "schedule", "keep_best", "trace"
 _TIME_LIMIT = (
     "Seconds. Alone, it searches for the best answer in that time. With --sweeps, --replicas, --rule or the "
     "like, it stops that anneal and keeps the finished replicas."
@@ -106,19 +107,27 @@ def _anneal(
         raise typer.Exit(130)
 
 
-def _annealing_command(build: Callable[..., Any]) -> None:
+def _annealing_command(build: Callable[..., Any], search_seconds: float | None = None) -> None:
     """Make a command from a function that builds a problem: it gains the options of `_anneal`."""
     own = inspect.signature(build).parameters
 
     @functools.wraps(build)
     def command(**given: Any) -> None:
         taken = {name: given.pop(name) for name in own}
+        anneals = any(str(given[name]) not in ("None", "False", "auto") for name in _OF_AN_ANNEAL)
+        if given["time_limit"] is None and not anneals:
+            given["time_limit"] = search_seconds
         _anneal(functools.partial(build, **taken), taken["file"], **given)
 
     parameters = [*own.values(), *list(inspect.signature(_anneal).parameters.values())[2:]]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     commands.command()(command)
+
+
+def searching_command(build: Callable[..., Any]) -> None:
+    """The same, but it searches for ten seconds unless an option describes an anneal."""
+    _annealing_command(build, search_seconds=10)
 
 
 GraphFile = Annotated[str, Argument(help="A graph, or - for standard input. It may be compressed.")]

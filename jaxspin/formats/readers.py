@@ -63,7 +63,7 @@ def read_rudy(source: Source) -> sparse.csr_array:
 
 
 def read_model(
-    source: Source,
+    source: Source | Contents,
     kind: str | None = None,
     format: str | None = None,
     *,
@@ -94,7 +94,7 @@ def read_model(
     """
     kind = None if kind is None else checks.choice(kind, "kind", _KINDS)
     instance = None if instance is None else checks.whole(instance, "instance", 1)
-    contents = Contents(source)
+    contents = source if isinstance(source, Contents) else Contents(source)
     file = contents.name
     name, entries = _entries(Reading(contents, Options(False, header, instance, columns, kind=kind)), format)
     if instance not in (None, 1) and name != "orlib":

@@ -9,9 +9,10 @@ from .._base import checks
 from .._base.seeds import Seed
 from ..annealing.job import Job
 from ..annealing.settings import ClampLike, Settings
+from ..constrained import AnyProblem, as_model
+from ..constrained.search import solve_model
 from ..engines import BACKENDS
-from ..model.network import Network
-from ..problems import Problem, as_problem
+from ..problems import as_problem
 from ..problems.base import StatesLike
 from ..results.result import Result
 from ..runtime.lifecycle import lifecycle
@@ -23,7 +24,7 @@ _WORTH_A_DEVICE = 120  # seconds. In a shorter search, compiling would take the 
 
 
 def solve(
-    problem: Problem | Network,
+    problem: AnyProblem,
     time_limit: float = 10,
     *,
     target: float | None = None,
@@ -40,7 +41,7 @@ def solve(
     of the longest round of plain annealing, whose replicas are independent.
 
     Args:
-        problem: any problem, or a `Network`.
+        problem: any that `anneal` takes.
         time_limit: seconds, not counting the compiling of a loop on its first use. The search ends sooner
             at `target`, or at an optimum that it can prove.
         target: a value that is good enough.
@@ -63,6 +64,8 @@ def solve(
     ):
         control = call.control
         control.share_done = lambda: control.used() / (time_limit or 1)
+        if model := as_model(problem):
+            return solve_model(model, target, initial, clamp, backend, call)
         problem = as_problem(problem)
         backend = checks.choice(backend, "backend", BACKENDS)
         if backend == "auto" and time_limit < _WORTH_A_DEVICE:

@@ -1,0 +1,22 @@
+"""From a problem to the moves that suit it, and to the arrays that a compiled loop runs on."""
+
+from ..models.assignment import Assignment
+from ..models.base import Model
+from ..models.coloring import Coloring
+from ..models.program import Program
+from .base import Dynamics, Replica, Style
+from .general import GeneralDynamics
+from .permutation import PermutationDynamics
+from .potts import PottsDynamics
+
+__all__ = ["Dynamics", "Replica", "Style", "dynamics_for"]
+
+
+def dynamics_for(model: Model, clamp: dict[int, int]) -> Dynamics:
+    """The moves for a problem in which some columns of the state are held at these entries."""
+    if isinstance(model, Assignment):
+        return PermutationDynamics(model, clamp)
+    if isinstance(model, Coloring):
+        return PottsDynamics(model, clamp)
+    assert isinstance(model, Program)
+    return GeneralDynamics(model, clamp)

@@ -1,0 +1,70 @@
+"""Swaps of two facilities, for `Assignment`."""
+
+from functools import partial
+
+import numpy as np
+
+from ..._base.jit import aligned_zeros
+from ..kernels import permutation
+from ..models.assignment import Assignment
+from .base import Dynamics, Replica, Style, initial_draws, new_scratch, new_tally, permutation_near
+
+_LONGEST_SWEEP = 2**30  # operations, so that a time limit is noticed
+
+
+class PermutationDynamics(Dynamics):
+    """A sweep offers each pair of free facilities a swap, or only some pairs beyond 215 facilities."""
+
+    moves = "swaps of two facilities"
+
+    def __init__(self, model: Assignment, clamp: dict[int, int]) -> None:
+        if len(set(clamp.values())) < len(clamp):
+            raise ValueError("clamp puts two facilities in one place")
+        self.model = model
+        self.wanted = np.full(model.size, -1)
+        self.wanted[list(clamp)] = list(clamp.values())
+        free = np.flatnonzero(self.wanted < 0).astype(np.uint32)
+
+        apart = 1.0 - np.eye(model.size)
+        flow = model.flow * apart
+        distance = model.distance * apart
+        both_flows = flow + flow.T
+        both_distances = distance + distance.T
+        if (flow == flow.T).all():
+            terms = [flow], [both_distances]
+        elif (distance == distance.T).all():
+            terms = [both_flows], [distance]
+        else:
+            terms = [flow, flow.T], [distance, distance.T]
+        own = np.outer(model.flow.diagonal(), model.distance.diagonal()).astype(float)
+        arrays = (free, *map(np.array, terms), own, both_flows, both_distances)
+        self.shared = tuple(map(np.ascontiguousarray, arrays))
+
+        self.freedoms = len(free)
+        self.turns = min(len(free) // 2, 1 + _LONGEST_SWEEP // (model.size**3 + 1))
+        self.updates = len(free) * self.turns
+        self.nanoseconds = self.updates * (3 + model.size**2 / 100)
+        spread = np.sqrt((both_flows**2).sum(axis=1).max(initial=0)) * np.abs(distance).max(initial=0)
+        self.largest_cost = float(spread + np.abs(own).max(initial=0))
+        self.smallest_cost = _least_gap(model.flow) * _least_gap(model.distance)
+
+    def start(self, key: np.ndarray, style: Style, initial: np.ndarray | None) -> Replica:
+        size = self.model.size
+        wanted = self.wanted
+        if initial is not None:
+            wanted = np.where((wanted >= 0) | np.isin(initial, wanted), wanted, initial)
+        places = permutation_near(wanted, initial_draws(key, size)).astype(np.uint32)
+        fields = aligned_zeros((size, size), float)
+        walk = permutation.Placement(
+            new_tally(key, style), places, places.copy(), fields, np.zeros(size), *self.shared
+        )
+        return Replica(
+            partial(permutation.run, walk, self.turns, new_scratch(0)), walk.places.copy, walk.best.copy
+        )
+
+
+def _least_gap(matrix: np.ndarray) -> float:
+    """A small difference between the entries, though not the smallest, which among reals is an accident."""
+    entries = np.unique(np.append(matrix, 0))
+    gaps = np.diff(entries[:: max(1, len(entries) // 100)])
+    return float(gaps.min()) if len(gaps) else 0.0

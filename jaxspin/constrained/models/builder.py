@@ -1,0 +1,295 @@
+"""`Constrained`: a model that users build one constraint at a time."""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..._base import checks
+from ...model import convert
+from ...problems import Ising, Qubo
+from . import from_dimod
+from .base import State
+from .comparison import Number
+from .constraints import SENSES, Constraints
+from .polynomials import Polynomial
+from .program import Program, checked_weights
+from .terms import Terms
+from .variables import BINARY, SPIN, VARTYPES, Domain
+
+Expression = Any  # a dict, an array, a `Polynomial`, a `Qubo`, an `Ising`, or dimod's BQM or QM
+
+
+class _Table(NamedTuple):
+    """An expression whose terms are arrays already, over labels of its own."""
+
+    labels: tuple[Hashable, ...]
+    terms: Terms
+
+
+class Constrained:
+    """An objective to minimise or maximise, subject to constraints. There are no penalties to choose.
+
+    An expression, here and in `require`, is one of these:
+
+    - a dict from labels to coefficients. The key `()` is a constant, and a tuple of variables their product;
+    - a vector c for c'x, or a square matrix Q for x'Qx, whose variables are labelled from 0;
+    - a `Polynomial`, a `Qubo` or an `Ising`, or dimod's binary quadratic or quadratic model.
+
+    Args:
+        objective: an expression, or None if any feasible state will do.
+        maximize: seek the largest value. By default, as the objective says, or else the smallest.
+        vartype: "binary" or "spin", for variables whose kind nothing else states.
+        penalty: a fixed energy for each unit by which a hard constraint is missed, for studies of the
+            dynamics. By default each replica adjusts a weight for each constraint as it goes.
+
+    >>> import jaxspin as js
+    >>> model = js.Constrained({"tent": 5, "stove": 3, "book": 1}, maximize=True)
+    >>> js.solve(model.require({"tent": 4, "stove": 3, "book": 2}, "<=", 6)).solution
+    {'book': 1, 'stove': 0, 'tent': 1}
+    """
+
+    def __init__(
+        self,
+        objective: Expression = None,
+        maximize: bool | None = None,
+        *,
+        vartype: str = "binary",
+        penalty: float | None = None,
+    ) -> None:
+        self._maximize = bool(getattr(objective, "maximize", False) if maximize is None else maximize)
+        self._usual = VARTYPES[checks.choice(vartype, "vartype", VARTYPES)]
+        self._penalty = None if penalty is None else checks.real(penalty, "penalty", 0)
+        self._declared: dict[Hashable, Domain] = {}
+        self._implied: dict[Hashable, Domain] = {}  # by the kind of an expression
+        self._objective = self._read({} if objective is None else objective, "the objective")
+        self._expressions: list[dict[Hashable, Number] | _Table] = []
+        self._conditions: dict[Hashable, tuple[int, Number, Number | None, bool]] = {}
+        self._program: Program | None = None
+
+    def require(
+        self,
+        terms: Expression,
+        sense: str,
+        bound: Number,
+        name: Hashable = None,
+        *,
+        weight: Number | None = None,
+        squared: bool = False,
+    ) -> Self:
+        """Add the constraint `terms sense bound`.
+
+        Args:
+            terms: an expression, or a list or set of labels that stands for their sum. A list of numbers
+                is a vector of coefficients.
+            sense: "<=", "==" or ">=".
+            bound: a number.
+            name: what reports call it. By default "constraint 1", "constraint 2" and so on.
+            weight: makes it soft: it may be broken, at this price for each unit of violation.
+            squared: price the square of the violation.
+
+        Returns:
+            This model, so that calls can be chained.
+        """
+        name = f"constraint {len(self._conditions) + 1}" if name is None else name
+        if name in self._conditions:
+            raise ValueError(f"there is a constraint named {name!r} already")
+        if sense not in SENSES and sense != "=":
+            raise ValueError(f"the sense of {name!r} must be '<=', '==' or '>=', not {sense!r}")
+        if weight is not None:
+            checked_weights([weight], f"the weight of {name!r}")
+        elif squared:
+            raise ValueError(f"{name!r} is squared, so it needs a weight")
+        bound = checks.value(bound, f"the bound of {name!r}")
+        self._expressions.append(self._read(terms, repr(name)))
+        self._conditions[name] = SENSES.get(sense, 0), bound, weight, bool(squared)
+        self._program = None
+        return self
+
+    def binary(self, *labels: Hashable) -> Self:
+        """Declare variables that are 0 or 1, and return this model."""
+        return self._declare(labels, BINARY)
+
+    def spin(self, *labels: Hashable) -> Self:
+        """Declare variables that are -1 or +1, and return this model."""
+        return self._declare(labels, SPIN)
+
+    def integer(self, label: Hashable, low: Number | None = 0, high: Number | None = None) -> Self:
+        """Declare an integer variable, and return this model. A bound of None is inferred."""
+        least = -math.inf if low in (None, -math.inf) else checks.real(low, f"the lower bound of {label!r}")
+        most = math.inf if high in (None, math.inf) else checks.real(high, f"the upper bound of {label!r}")
+        return self._declare([label], Domain.integer(least, most))
+
+    def choice(self, label: Hashable, options: Iterable[Hashable] | int) -> Self:
+        """Declare a variable that takes one of several options, and return this model.
+
+        In expressions, `(label, option)` is 1 if it takes that option and 0 if not. A number k of options
+        stands for 0 to k - 1.
+        """
+        listed = list(options if isinstance(options, Iterable) else range(options))
+        if not listed or len(set(listed)) < len(listed):
+            raise ValueError(f"the options of {label!r} must be one or more, and all different")
+        return self._declare([label], Domain.choice(listed))
+
+    def value(self, state: State) -> Any:
+        """The value of one state, which may be a dict, or an array with the value of each row of many."""
+        return self.program.value(state)
+
+    def is_feasible(self, state: State) -> Any:
+        """Whether one state, or each row of many, meets every hard constraint."""
+        return self.program.is_feasible(state)
+
+    def broken(self, state: State) -> list[Hashable]:
+        """The names of the hard constraints that a state breaks."""
+        return list(self.program.broken(np.atleast_2d(self.program.states(state))))
+
+    @property
+    def labels(self) -> convert.Labels:
+        """The label of each column of the states."""
+        return self.program.labels
+
+    @property
+    def program(self) -> Program:
+        """The model as it stands, in the form that is solved. Later changes leave that form alone."""
+        if self._program is None:
+            self._program = self.finished()
+        return self._program
+
+    def __repr__(self) -> str:
+        return f"<Constrained: {len(self._conditions):,} constraints>"
+
+    def _declare(self, labels: Iterable[Hashable], domain: Domain) -> Self:
+        for label in labels:
+            if self._declared.setdefault(label, domain) != domain:
+                raise ValueError(f"{label!r} has been declared already, as another kind of variable")
+        self._program = None
+        return self
+
+    def _read(self, expression: Expression, name: str) -> dict[Hashable, Number] | _Table:
+        """A copy of an expression, as a dict or as arrays."""
+        if isinstance(expression, Polynomial):
+            domains = [SPIN if spin else BINARY for spin in expression.variables.spin]
+            return self._table(expression.labels or (), domains, expression.given or expression.objective)
+        if isinstance(expression, Qubo | Ising):
+            labels = expression.labels or tuple(range(expression.size))
+            domains = [BINARY if expression.binary else SPIN] * expression.size
+            return self._table(labels, domains, quadratic_terms(expression))
+        if from_dimod.is_expression(expression):
+            return self._table(*from_dimod.expression(expression))
+        if hasattr(expression, "iloc") and expression.ndim == 1:
+            expression = expression.to_dict()
+        if isinstance(expression, Mapping) and not sparse.issparse(expression):
+            return dict(expression)
+        if isinstance(expression, set | frozenset):
+            return dict.fromkeys(expression, 1)
+        if isinstance(expression, list) and any(isinstance(item, str | tuple) for item in expression):
+            return {
+                label: len(list(same)) for label, same in itertools.groupby(convert.sorted_labels(expression))
+            }
+        if isinstance(expression, str) or not (
+            isinstance(expression, Iterable) or sparse.issparse(expression)
+        ):
+            raise TypeError(
+                f"{name} must be a dict, an array, a Polynomial or a Qubo, not {expression!r:.60}"
+            )
+        if np.ndim(expression) == 1:
+            return dict(enumerate(checks.number_array(expression, name).tolist()))
+        square = convert.labels_of(expression, name)
+        pairs = convert.matrix(expression, name, square).tocoo()
+        terms = Terms.of(np.full(pairs.nnz, 2), np.column_stack([pairs.row, pairs.col]).ravel(), pairs.data)
+        return _Table(square or tuple(range(pairs.shape[0])), terms)
+
+    def _table(self, labels: tuple[Hashable, ...], domains: list[Domain], terms: Terms) -> _Table:
+        for label, domain in zip(labels, domains, strict=True):
+            if self._implied.setdefault(label, domain) != domain and label not in self._declared:
+                raise ValueError(
+                    f"{label!r} is one kind of variable here and another before: declare it first"
+                )
+        return _Table(labels, terms)
+
+    def finished(self, order: Iterable[Hashable] | None = None) -> Program:
+        """The same, with all the variables in this order, or else sorted."""
+        expressions = [self._objective, *self._expressions]
+        options = {
+            (label, option): (label, place)
+            for label, domain in self._declared.items()
+            for place, option in enumerate(domain.options or ())
+        }
+        known = set(self._declared).union(options, *(e.labels for e in expressions if isinstance(e, _Table)))
+        dicts = {row: e for row, e in enumerate(expressions, -1) if isinstance(e, dict)}
+        keys = list(itertools.chain.from_iterable(dicts.values()))
+        products = self._products(keys, known)
+        used = set(itertools.chain.from_iterable(products)).union(known)
+
+        labels = tuple(convert.sorted_labels(used.difference(options)) if order is None else order)
+        domains = [self._declared.get(label) or self._implied.get(label, self._usual) for label in labels]
+        widths = (len(domain.options) if domain.options else 1 for domain in domains)
+        index = dict(zip(labels, itertools.accumulate(widths, initial=0), strict=False))
+        index |= {key: index[label] + place for key, (label, place) in options.items()}
+        for label in {label for label, _ in options.values()}:
+            del index[label]
+
+        values = list(itertools.chain.from_iterable(e.values() for e in dicts.values()))
+        rows = np.repeat(np.array(list(dicts), int), list(map(len, dicts.values())))
+        try:
+            parts = [Terms.labelled(products, values, index, rows)]
+            for row, table in enumerate(expressions, -1):
+                if isinstance(table, _Table):
+                    terms = table.terms.renumbered(np.array([index[label] for label in table.labels], int))
+                    parts.append(replace(terms, rows=np.full(len(terms), row)))
+        except KeyError as error:
+            raise ValueError(f"{error} is a choice: in expressions, write ({error}, option)") from None
+
+        count = len(self._conditions)
+        senses, bounds, weights, squared = zip(*self._conditions.values(), strict=True) if count else [()] * 4
+        parts.append(Terms.of(np.zeros(count, int), [], [-bound for bound in bounds], np.arange(count)))
+        terms = Terms.joined(parts)
+        objective = terms.part(terms.rows < 0)
+        constraints = Constraints(
+            terms.part(terms.rows >= 0),
+            np.array(senses, np.int64),
+            checked_weights(weights, "the weights"),
+            np.array(squared, bool),
+            tuple(self._conditions),
+        )
+        objective = replace(objective, rows=objective.rows + 1)
+        return Program(labels, domains, objective, constraints, self._maximize, self._penalty)
+
+    def _products(self, keys: list[Hashable], known: set[Hashable]) -> list[tuple[Hashable, ...]]:
+        """The labels that each key multiplies. A tuple is a product of variables, or else itself a label."""
+        known = known.union(key for key in keys if not isinstance(key, tuple))
+        fresh = {key for key in keys if isinstance(key, tuple) and key not in known and known.isdisjoint(key)}
+        known |= {key for key in fresh if key and fresh.isdisjoint(key)}
+        products = [(key,) if key in known else key for key in keys]
+        if not known.issuperset(itertools.chain.from_iterable(products)):  # type: ignore[arg-type]
+            key = next(key for key in products if not known.issuperset(key))  # type: ignore[arg-type]
+            self._refuse(key, known)  # type: ignore[arg-type]
+        return products  # type: ignore[return-value]
+
+    def _refuse(self, key: tuple[Hashable, ...], known: set[Hashable]) -> None:
+        if len(key) == 2 and self._declared.get(key[0], BINARY).options:
+            raise ValueError(f"{key[1]!r} is not one of the options of {key[0]!r}")
+        stranger = next(part for part in key if part not in known)
+        raise ValueError(
+            f"{key!r} could be one variable or a product: for a product declare .binary({stranger!r}), "
+            f"and for one variable .binary({key!r})"
+        )
+
+
+def quadratic_terms(model: Qubo | Ising) -> Terms:
+    """The terms of a quadratic model's value."""
+    energy = model.network.terms
+    sign = -1 if model.maximize else 1
+    pairs = energy.pairs.tocoo()
+    factors = np.column_stack([pairs.row, pairs.col]).ravel()
+    return Terms.joined(
+        [
+            Terms.of([0], [], [sign * model.network.constant]),
+            Terms.of(np.ones(model.size, int), np.arange(model.size), sign * energy.linear),
+            Terms.of(np.full(pairs.nnz, 2), factors, sign * pairs.data),
+        ]
+    )

@@ -1,0 +1,80 @@
+"""The automatic schedule. A few replicas cool through every scale of cost, and count their uphill moves.
+
+Temperatures are then named by that activity, which means the same for problems of any scale.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.random import replica_keys
+from ..model.schedule import Schedule
+from ..runtime.stopping import Control
+from .dynamics import Dynamics, Style
+from .replicas import Course, Outcome, run_replica
+
+FROZEN = 0.1  # uphill moves in a sweep, below which little more happens
+_REPLICAS = 2
+_FIRST_KEY = 2**48  # beyond those of any run
+_KNOTS = 33
+_LEAD_IN = 6  # knots
+_BANDS = 40  # of temperature, in each of which the moves are averaged
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """How many uphill moves a replica makes in a sweep, at rising temperatures."""
+
+    temperatures: np.ndarray
+    activities: np.ndarray
+    outcomes: list[Outcome]
+
+    @property
+    def liveliest(self) -> float:
+        """The activity above which states are as good as random."""
+        return max(0.5 * self.activities[-1], 2 * FROZEN)
+
+    def schedule(self, hot: float, cold: float) -> Schedule:
+        """From one activity down to another in equal ratios, and at the very end to the coldest."""
+        logs = np.log(self.activities)
+        knots = np.exp(
+            np.interp(np.log(np.geomspace(hot, cold, _KNOTS - 2)), logs, np.log(self.temperatures))
+        )
+        return Schedule.through([*knots, np.sqrt(knots[-1] * self.temperatures[0]), self.temperatures[0]])
+
+    def whole_schedule(self) -> Schedule:
+        """The automatic schedule: quickly down from the hottest, and then through all useful activities."""
+        useful = self.schedule(self.liveliest, FROZEN).parameters
+        return Schedule.through([*np.geomspace(self.temperatures[-1], useful[0], _LEAD_IN)[:-1], *useful])
+
+
+def usual_style(dynamics: Dynamics, sweeps: int) -> Style:
+    """Weights that can cross their range within the run, and some repairs."""
+    return Style(rate=float(np.clip(40 / (sweeps + 1), 0.02, 0.3)), repair_share=0.25)
+
+
+def climb(dynamics: Dynamics, style: Style, sweeps: int, seed: int, control: Control) -> Ladder:
+    """Run the pilot."""
+    coldest = min(dynamics.smallest_cost or dynamics.largest_cost or 1, dynamics.largest_cost or 1) / 10
+    course = Course(
+        Schedule.geometric(2 * dynamics.largest_cost or 1, coldest), sweeps, style._replace(goal=-np.inf)
+    )
+    keys = replica_keys(seed, _FIRST_KEY, _REPLICAS).T.copy()
+    uphill = np.zeros((_REPLICAS, sweeps), np.int64)
+    outcomes: dict[int, Outcome] = {}
+
+    def work(replica: int) -> None:
+        outcomes[replica] = run_replica(dynamics, course, keys[replica], control, uphill=uphill[replica])
+
+    control.share(work, range(_REPLICAS))
+    if not outcomes:  # even a run that is stopped at once has an answer
+        work(0)
+
+    bands = np.array_split(np.arange(sweeps)[::-1], min(sweeps, _BANDS))
+    temperatures = course.schedule.temperatures(sweeps)
+    activities = np.sort([uphill[:, band].mean() for band in bands])
+    return Ladder(
+        np.array([temperatures[band].mean() for band in bands]),
+        activities + FROZEN / 100 * np.geomspace(0.01, 1, len(bands)),  # so that they rise strictly
+        [outcomes[replica] for replica in sorted(outcomes)],
+    )

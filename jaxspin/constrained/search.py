@@ -1,0 +1,306 @@
+"""The search for `solve`: a race between ways of annealing, in rounds of doubling length.
+
+No one range of temperatures, or pace of the weights, suits every problem. The first, short rounds try many,
+and the later ones keep only those whose replicas ranked best. Each round also restarts the shortest anneal
+that has reached the best value, and reheats the best state.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base import checks
+from .._base.random import SWEEP_LIMIT, replica_keys
+from ..runtime.lifecycle import Call
+from ..runtime.stopping import Control
+from . import pilot
+from .dynamics import Dynamics, Style, dynamics_for
+from .models.base import Model
+from .models.comparison import Number
+from .replicas import Course, run_replica
+from .result import ConstrainedResult, scored
+from .starts import Starts, check_backend
+
+_PILOT_SHARE = 0.03  # of the time limit
+_PILOT_SWEEPS = 20, 1000  # at least, and at most
+_SHORTEST = 100  # sweeps of a replica in the first round, if the time allows
+_REPLICAS = 3  # of each entrant in a round
+_SURVIVORS = 2, 3, 5, 8  # entrants in the last round, the one before, and so on
+_RESTART_SHARE = 0.2  # of a round
+_REHEAT_SHARE = 0.15
+_SPAN = 4  # the ratio between the activities at which two windows start
+
+
+@dataclass(eq=False)
+class Entrant:
+    """One way of annealing: from one activity of the pilot's ladder down to another, in some style."""
+
+    hot: float
+    cold: float
+    style: Style
+    seconds_a_sweep: float
+    rank: float = 0.5  # of its replicas among all, from 0 for the best to 1; recent rounds count most
+    states: list[np.ndarray] = field(default_factory=list)  # of this round's finished replicas
+
+
+class Round(NamedTuple):
+    """Independent replicas of one course, whose statistics the result reports."""
+
+    course: Course
+    states: list[np.ndarray]
+    seconds: float
+
+
+def solve_model(
+    model: Model, target: Any, initial: Any, clamp: Any, backend: str, call: Call
+) -> ConstrainedResult:
+    """Search with the arguments of `solve`."""
+    check_backend(model, backend)
+    target = None if target is None else checks.value(target, "target")
+    search = Search(model, Starts.checked(model, initial, clamp), target, call.seed, call.control)
+    search.run()
+    call.warn_if_interrupted("this is the best answer so far")
+    return search.result()
+
+
+class Search:
+    """The best state so far, and the means to look for a better one."""
+
+    def __init__(
+        self,
+        model: Model,
+        starts: Starts,
+        target: Number | None,
+        seed: int,
+        control: Control,
+        tell: Callable[[np.ndarray, str], None] | None = None,
+    ) -> None:
+        """`tell` hears of each new best state, and of the method that found it."""
+        self.model = model
+        self.starts = starts
+        self.target = target
+        self.seed = seed
+        self.control = control
+        self.tell = tell
+        self.dynamics = dynamics_for(model, starts.clamp)
+        self.state: np.ndarray | None = None
+        self.standing = (math.inf, math.inf, math.inf)  # of that state: infeasible, by how far, and its cost
+        self.method = ""
+        self.record: tuple[Entrant, int] | None = None  # the shortest anneal that has done as well
+        self.reported: Round | None = None
+        self.deadline = control.time_limit
+        self._random = np.random.default_rng(seed)
+        self._started = 0  # replicas
+        self._lock = threading.Lock()
+        goals = [self.dynamics.energy(value) for value in (target, model.bound) if value is not None]
+        self.goal = max(goals, default=-math.inf)
+
+    def run(self) -> None:
+        """Search until the `deadline`, the target or a proven optimum."""
+        for state in [] if self.starts.initial is None else np.atleast_2d(self.starts.initial).copy():
+            state[list(self.starts.clamp)] = list(self.starts.clamp.values())
+            self.offer(state, "the initial state")
+        if not self.starts.clamp and self.model.enumerated is not None:
+            self.offer(self.model.enumerated, "trying every state")
+            self.control.reason = self.control.reason or "optimum"
+            return
+        entrants = self._entrants(self._pilot())
+        if not self.dynamics.updates:
+            self.control.reason = self.control.reason or "optimum"
+        cheapest = _SHORTEST * _REPLICAS * sum(entrant.seconds_a_sweep for entrant in entrants)
+        rounds = max(2, int(math.log2(1 + self._time_left() * self.control.threads / cheapest)))
+        for after in reversed(range(rounds)):  # the rounds after this one
+            seconds = self._time_left() * 2**after / (2 ** (after + 1) - 1) / 2**after
+            kept = _SURVIVORS[after] if after < len(_SURVIVORS) else len(entrants)
+            entrants = sorted(entrants, key=lambda entrant: entrant.rank)[:kept]
+            ends = self.control.used() + seconds
+            self._race(entrants, seconds * (1 - _RESTART_SHARE - _REHEAT_SHARE))
+            self._reheat(entrants, ends - seconds * _RESTART_SHARE)
+            self._restart(ends)
+
+    def offer(self, state: np.ndarray, method: str, anneal: tuple[Entrant, int] | None = None) -> None:
+        """Keep a state if it is the best so far, and stop the search if it is good enough."""
+        state = state.astype(self.model.state_type)
+        scores = self.model.score(state[None])
+        value = scores.values[0].item()
+        standing = not scores.valid[0], scores.misses[0], -value if self.model.maximize else value
+        with self._lock:
+            shorter = anneal and (self.record is None or anneal[1] < self.record[1])
+            if anneal and (standing < self.standing or (standing == self.standing and shorter)):
+                self.record = anneal
+            if standing >= self.standing:
+                return
+            self.state = state
+            self.standing = standing
+            self.method = method
+            if self.tell and scores.valid[0]:
+                self.tell(state, method)
+            elif scores.valid[0] and value == self.model.bound:
+                self.control.reason = self.control.reason or "optimum"
+            elif self.target is not None and scores.reach(self.target, self.model.maximize)[0]:
+                self.control.reason = self.control.reason or "target"
+
+    def result(self) -> ConstrainedResult:
+        """The best state, with the statistics of the last round of the entrant that led before it."""
+        assert self.state is not None
+        course, states, seconds = self.reported or (None, [], 0.0)
+        rows = np.array(states, self.model.state_type).reshape(len(states), self.model.size)
+        settings: dict[str, Any] = {
+            "replicas": len(rows),
+            "sweeps": course.sweeps if course else 0,
+            "updates": None,
+        }
+        settings |= {"rule": "metropolis", "order": "sequential", "schedule": None, "keep_best": False}
+        settings |= {
+            "trace": None,
+            "seed": self.seed,
+            "backend": "numba",
+            **self.starts.as_settings(self.model),
+        }
+        return ConstrainedResult(
+            problem=self.model,
+            final=scored(self.model, rows),
+            visited=None,
+            best_state=self.state,
+            repaired=False,
+            trace=None,
+            settings=settings,
+            schedule=course.schedule if course else None,
+            loop=self.dynamics.moves,
+            timings={"pilot": 0.0, "setup": 0.0, "run": seconds, "total": self.control.elapsed()},
+            stopped=self.control.reason or "time limit",
+            method=self.method,
+        )
+
+    def _time_left(self) -> float:
+        return 0 if self.control.stopped() else max(self.deadline - self.control.used(), 0)
+
+    def _pilot(self) -> float:
+        """Find the ladder of temperatures, and return the seconds for a sweep."""
+        self.dynamics.compile()
+        affordable = _PILOT_SHARE * self._time_left() * 1e9 / (self.dynamics.nanoseconds + 1)
+        sweeps = int(np.clip(affordable, *_PILOT_SWEEPS))
+        began = self.control.used()
+        style = pilot.usual_style(self.dynamics, sweeps)
+        self.ladder = pilot.climb(self.dynamics, style, sweeps, self.seed, self.control)
+        seconds = (
+            (self.control.used() - began) / sweeps * min(self.control.threads / len(self.ladder.outcomes), 1)
+        )
+        for outcome in self.ladder.outcomes:
+            self.offer(outcome.best_state, "annealing")
+        return seconds
+
+    def _entrants(self, seconds_a_sweep: float) -> list[Entrant]:
+        """Windows of temperature, each in every style. The likeliest come first."""
+        top = self.ladder.liveliest
+        tops = top / _SPAN ** np.arange(max(1, math.log(top / pilot.FROZEN, _SPAN)))
+        windows = [(top, pilot.FROZEN)] + [(hot, max(hot / _SPAN**2, pilot.FROZEN / 2)) for hot in tops[:6]]
+        return [
+            Entrant(hot, cold, style._replace(goal=self.goal), seconds_a_sweep)
+            for hot, cold in windows
+            for style in _styles(self.dynamics)
+        ]
+
+    def _course(self, entrant: Entrant, sweeps: int) -> Course:
+        rate = max(entrant.style.rate, pilot.usual_style(self.dynamics, sweeps).rate)
+        return Course(
+            self.ladder.schedule(entrant.hot, entrant.cold), sweeps, entrant.style._replace(rate=rate)
+        )
+
+    def _anneal(
+        self, entrant: Entrant, course: Course, initial: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """Run one new replica, and return its best state if it finished."""
+        with self._lock:
+            self._started += 1
+            key = replica_keys(self.seed, self._started, 1)[:, 0]
+        outcome = run_replica(self.dynamics, course, key, self.control, initial)
+        if initial is None:
+            self.offer(outcome.best_state, "annealing", (entrant, course.sweeps))
+        else:
+            self.offer(outcome.best_state, "reheating")
+        return outcome.best_state if outcome.finished else None
+
+    def _race(self, entrants: list[Entrant], seconds: float) -> None:
+        """Give each entrant an equal share of the time, and rank them by where their replicas end."""
+        threads = self.control.threads
+        replicas = math.ceil(threads * math.ceil(_REPLICAS * len(entrants) / threads) / len(entrants))
+        each = seconds / math.ceil(replicas * len(entrants) / threads)
+        courses = [self._course(entrant, _sweeps_in(each, entrant)) for entrant in entrants]
+        ends: list[list[np.ndarray | None]] = [[None] * replicas for _ in entrants]
+        times = np.full((len(entrants), replicas), np.nan)
+
+        def work(job: tuple[int, int]) -> None:
+            k, replica = job
+            began = self.control.used()
+            if self._time_left():
+                ends[k][replica] = self._anneal(entrants[k], courses[k])
+                times[job] = self.control.used() - began
+
+        self.control.share(work, [(k, replica) for replica in range(replicas) for k in range(len(entrants))])
+        leading = [state for state in ends[0] if state is not None]
+        if len(leading) == replicas or (leading and self.reported is None):
+            self.reported = Round(courses[0], leading, float(np.nansum(times[0])) / threads)
+        if self._time_left():
+            ranks = _ranks(self.model, np.array(ends).reshape(-1, self.model.size)).reshape(times.shape)
+            for entrant, course, own_ranks, own_times in zip(entrants, courses, ranks, times, strict=True):
+                entrant.rank = 0.4 * entrant.rank + 0.3 * (own_ranks.mean() + own_ranks.min())
+                entrant.seconds_a_sweep = float(np.median(own_times)) / course.sweeps
+
+    def _reheat(self, entrants: list[Entrant], until: float) -> None:
+        """Warm the best state a little, by varying amounts, and cool it again."""
+        each = (until - self.control.used()) / 8
+
+        def step() -> None:
+            with self._lock:
+                entrant = entrants[self._random.integers(len(entrants))]
+                hot = entrant.cold * (entrant.hot / entrant.cold) ** self._random.random()
+            course = self._course(entrant, _sweeps_in(each, entrant))
+            self._anneal(
+                entrant, course._replace(schedule=self.ladder.schedule(hot, entrant.cold)), self.state
+            )
+
+        self._repeat(step, until - each / 2)
+
+    def _restart(self, until: float) -> None:
+        """Repeat the shortest anneal that has reached the best value. Without one, try lengths at random."""
+
+        def step() -> None:
+            entrant, sweeps = self.record or (self._entrants(self.dynamics.nanoseconds / 1e9)[0], _SHORTEST)
+            sweeps = min(sweeps, max(_sweeps_in(until - self.control.used(), entrant), _PILOT_SWEEPS[0]))
+            self._anneal(entrant, self._course(entrant, sweeps))
+
+        self._repeat(step, until)
+
+    def _repeat(self, step: Callable[[], None], until: float) -> None:
+        def work(_: int) -> None:
+            while self._time_left() and self.control.used() < until:
+                step()
+
+        self.control.share(work, range(self.control.threads))
+
+
+def _styles(dynamics: Dynamics) -> list[Style]:
+    """The styles that differ for these dynamics."""
+    if dynamics.weighted:
+        return [Style(rate=0.1, repair_share=0.25), Style(rate=0.02, repair_share=0.25), Style(rate=0.1)]
+    return [Style(), Style(soft_rate=0.1)] if dynamics.soft else [Style()]
+
+
+def _sweeps_in(seconds: float, entrant: Entrant) -> int:
+    return int(np.clip(seconds / entrant.seconds_a_sweep, 2, SWEEP_LIMIT // 2))
+
+
+def _ranks(model: Model, states: np.ndarray) -> np.ndarray:
+    """The share of the states that are better than each, with ties counting half."""
+    scores = model.score(states)
+    order = scores.ranking(model.maximize)
+    new = np.append(True, (np.diff(scores.values[order]) != 0) | (np.diff(scores.misses[order]) != 0))
+    ties = new.cumsum() - 1
+    ranks = np.empty(len(states))
+    ranks[order] = (np.flatnonzero(new) + np.bincount(ties) / 2)[ties] / len(states)
+    return ranks

@@ -1,0 +1,322 @@
+"""Constrained and higher-order models: values, feasibility, and what `anneal` and `solve` report."""
+
+import itertools
+import json
+import operator
+from fractions import Fraction
+
+import dimod
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import jaxspin as js
+from jaxspin.dimod import ConstrainedSampler
+
+HOLDS = {"<=": operator.le, "==": operator.eq, ">=": operator.ge}
+DOMAINS = {
+    "a": [0, 1],
+    "b": [0, 1],
+    "c": [0, 1],
+    "d": [0, 1],
+    "s": [-1, 1],
+    "n": [-2, -1, 0, 1, 2, 3],
+    "k": "xyz",
+}
+FACTORS = st.sampled_from([*"abcdsn", ("k", "x"), ("k", "z")])
+NUMBERS = st.sampled_from([1, 1, -1, 2, -3, 5, 0.1, -0.3, 2.5])
+SUMS = st.dictionaries(st.lists(FACTORS, min_size=1, max_size=3).map(tuple), NUMBERS, max_size=5)
+COUNTS = st.sets(st.sampled_from("abcd"), min_size=1).map(lambda some: {(x,): 1 for x in sorted(some)})
+LINEAR = st.dictionaries(FACTORS.map(lambda factor: (factor,)), NUMBERS, max_size=4)
+ROWS = st.tuples(
+    SUMS | COUNTS | LINEAR,
+    st.sampled_from(list(HOLDS)),
+    st.sampled_from([0, 1, 1, 2, 0.2, -1]),
+    st.sampled_from([None, None, None, 2, 0.5]),
+    st.booleans(),
+)
+
+
+def exact_sum(terms, state):
+    values = state | {("k", option): int(state["k"] == option) for option in "xyz"}
+    return sum(Fraction(str(c)) * int(np.prod([values[x] for x in product])) for product, c in terms.items())
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(SUMS, st.lists(ROWS, max_size=3), st.booleans())
+def test_any_small_model_against_fractions(objective, rows, maximize):
+    model = (
+        js.Constrained(objective, maximize).binary(*"abcd").spin("s").integer("n", -2, 3).choice("k", "xyz")
+    )
+    for terms, sense, bound, weight, squared in rows:
+        model.require(terms, sense, bound, weight=weight, squared=squared and weight is not None)
+
+    def truth(state):
+        value = exact_sum(objective, state)
+        feasible = True
+        for terms, sense, bound, weight, squared in rows:
+            gap = exact_sum(terms, state) - Fraction(str(bound))
+            if not HOLDS[sense](gap, 0):
+                feasible &= weight is not None
+                value += (-1) ** maximize * Fraction(weight or 0) * abs(gap) ** (1 + squared)
+        return feasible, float(value)
+
+    result = js.anneal(model, 6, 150, seed=1, threads=1)
+    for state, valid, value in zip(result.states, result.valid, result.values, strict=True):
+        assert (valid, pytest.approx(value)) == truth(result.problem.solution(state))
+    proof = js.solve(model)
+    assert proof.stopped == "optimum"
+    assert result.best == pytest.approx(proof.best)
+    feasible, value = truth(proof.solution or proof.nearest_miss)
+    assert proof.best == (pytest.approx(value) if feasible else None)
+
+
+def test_enumeration_visits_every_state():
+    model = js.Constrained({"a": 1}).spin("s").integer("n", -2, 3).choice("k", "xyz").program
+    seen = {tuple(model.solution(state).values()) for part in model._every_state() for state in part}
+    assert seen == set(itertools.product(*(DOMAINS[label] for label in "akns")))
+
+
+@pytest.mark.parametrize(
+    ("terms", "sense", "bound", "holds"),
+    [
+        ([0.1, 0.2], "==", 0.3, True),
+        ([1 / 3] * 3, "==", 1, True),
+        ([0.1, 0.2], "<=", 0.29999999999999, False),
+        ([10**18, 1], "<=", 10**18, False),
+        ([10**18 + 1, 0.5], ">=", 10**18 + 2, False),
+        ([10**18 + 1, 0.5], ">=", 10**18 + 1, True),
+        ([1e15, 1e-9], "<=", 1e15, False),
+        ([1e30, 1e-30, -1e30], "==", 0, False),
+        ([1e30, 1e-30, -1e30], "==", 1e-30, True),
+        ([1e-200, 2e-200], "<=", 2.5e-200, False),
+    ],
+)
+def test_feasibility_is_exact_on_any_scale(terms, sense, bound, holds):
+    model = js.Constrained([1] * len(terms), maximize=True).require(dict(enumerate(terms)), sense, bound)
+    assert model.is_feasible([1] * len(terms)) == holds
+    assert (js.anneal(model, 4, 50, seed=1).best == len(terms)) == holds
+
+
+def test_large_whole_values_stay_exact():
+    model = js.Constrained({"a": 2**61, "b": 1, "c": 2}).require(["a"], "==", 1).require(["b", "c"], ">=", 1)
+    result = js.anneal(model, 8, 50, seed=1)
+    assert result.best == 2**61 + 1
+    assert result.failure_rate(2**61).failures == 8
+
+
+def planted(seed, size=40):
+    """A model with too many states to try, and the value of its optimum by dynamic programming."""
+    rng = np.random.default_rng(seed)
+    profits, sizes = rng.integers(1, 50, (2, size))
+    best = np.zeros(size * 10 + 1, int)
+    for profit, room in zip(profits, sizes, strict=True):
+        best[room:] = np.maximum(best[room:], best[:-room] + profit)
+    return js.Constrained(profits, maximize=True).require(sizes, "<=", size * 10, "room"), int(best[-1])
+
+
+def test_solve_reaches_a_knapsacks_optimum_and_stops_there():
+    model, optimum = planted(1)
+    result = js.solve(model, 20, target=optimum, seed=1)
+    assert (result.best, result.stopped) == (optimum, "target")
+    assert model.is_feasible(result.solution)
+
+
+def test_solve_keeps_its_time_limit_and_reports_a_round():
+    model, optimum = planted(2)
+    result = js.solve(model, 0.3, seed=1, threads=1)
+    assert result.stopped == "time limit"
+    assert result.best <= optimum
+    assert result.failure_rate().basis == "best-found"
+    assert js.solve(model, 0).best_state.shape == (40,)
+
+
+def test_solve_starts_from_initial_and_holds_a_clamp():
+    model, optimum = planted(3)
+    start = js.solve(model, 20, target=optimum).solution
+    assert js.solve(model, 0, initial=start).best == optimum
+    held = {0: 1 - start[0], 7: 1 - start[7]}
+    assert js.solve(model, 0.05, initial=start, clamp=held).solution.items() >= held.items()
+
+
+def test_a_seed_fixes_the_result_whatever_the_threads_and_count():
+    model, _ = planted(4)
+    one = js.anneal(model, 12, 30, seed=5, threads=1)
+    assert (js.anneal(model, 20, 30, seed=5, threads=3).states[:12] == one.states).all()
+    assert (js.anneal(one.problem, **one.settings).states == one.states).all()
+    assert len(one.distinct()) > 1
+
+
+def test_an_infeasible_model_has_no_best_and_names_what_is_broken():
+    model = (
+        js.Constrained([1] * 30).require([1] * 30, ">=", 20, "many").require([2] * 29 + [3], "<=", 10, "few")
+    )
+    result = js.anneal(model, 10, 50, seed=1)
+    assert (result.best, result.solution, result.feasible_share.estimate) == (None, None, 0)
+    assert result.failure_rate().failures == result.failure_rate(100).failures == 10
+    assert model.broken(result.nearest_miss)
+    assert set(result.broken) <= {"many", "few"}
+    assert "nothing feasible was found" in result.report()
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["solution"] is None
+    assert "no state is feasible" in js.solve(js.Constrained().require(["a"], ">=", 2)).report()
+
+
+def test_infeasible_replicas_count_as_failures():
+    model = js.Constrained([-1] * 4, penalty=1).require([1, 2, 3, 4], "<=", 5)
+    result = js.anneal(model, 100, schedule=[5, 5], seed=1)
+    over = result.states @ [1, 2, 3, 4] > 5
+    assert 0 < over.sum() == result.broken["constraint 1"] == result.failure_rate(0).failures
+    assert result.best == -2
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        js.Constrained({("k", "b"): 0.5, "n": -1, (1, 2): 2})
+        .choice("k", "ab")
+        .integer("n", 0, 300)
+        .require({"n": 1}, "<=", 9, (3,)),
+        js.Polynomial({("a", "b", "c"): -1, "a": 2}, "spin", maximize=True),
+        js.MaxSat([[1, -2], [2], [-1], []], [None, 2, 3, 1]),
+        js.Assignment([[0, 1, 2]] * 3, [[1, 0, 5], [2, 2, 0], [0, 4, 1]]),
+        js.Coloring({("a", "b"): 1, ("b", "c"): 1, ("a", "c"): 1}, 2),
+        js.Constrained().require(["a"], ">=", 2),
+        js.Constrained(),
+    ],
+    ids=lambda problem: type(problem).__name__,
+)
+def test_results_save_load_and_convert(problem, tmp_path):
+    for result in js.anneal(problem, 5, 20, keep_best=True, seed=1), js.solve(problem):
+        result.save(tmp_path / "run.npz")
+        loaded = js.load(tmp_path / "run.npz")
+        assert loaded.report() == result.report()
+        assert json.dumps(loaded.to_dict(), allow_nan=False) == json.dumps(result.to_dict())
+        assert len(loaded.to_pandas()) == len(loaded.to_sampleset()) == result.replicas + bool(result.method)
+
+
+def test_bounds_of_integers_follow_from_the_constraints():
+    packing = js.Constrained({"x": 3, "y": 2}, maximize=True).integer("x").integer("y")
+    assert js.solve(packing.require({"x": 7, "y": 5}, "<=", 24)).solution == {"x": 2, "y": 2}
+    covering = js.Constrained({"x": 3, "y": 2}).integer("x").integer("y")
+    assert js.solve(covering.require({"x": 7, "y": 4}, ">=", 25)).solution == {"x": 3, "y": 1}
+    with pytest.raises(ValueError, match="'x' has no upper bound"):
+        js.solve(js.Constrained({"x": -1}).integer("x").require({"x": 1}, ">=", 2))
+
+
+def test_slack_variables_are_solved_for():
+    sizes = np.random.default_rng(1).integers(100, 1000, 30)
+    model = js.Constrained({"slack": 1}).integer("slack")
+    model.require(dict(enumerate(sizes)) | {"slack": 1}, "==", int(sizes[::2].sum()))
+    result = js.solve(model, 20, seed=1)
+    assert (result.best, result.stopped) == (0, "optimum")
+    assert "integer" not in result.loop
+
+
+def test_fewer_rows_than_columns_still_move_as_a_permutation():
+    from scipy.optimize import linear_sum_assignment
+
+    costs = np.random.default_rng(1).integers(0, 100, (5, 7))
+    model = js.Constrained(dict(np.ndenumerate(costs)))
+    for row in range(5):
+        model.require([(row, column) for column in range(7)], "==", 1)
+    for column in range(7):
+        model.require([(row, column) for row in range(5)], "<=", 1)
+    result = js.anneal(model, 10, 200, seed=1)
+    assert result.loop == "swaps of rows in 1 permutation"
+    assert result.valid.all()
+    assert result.best == costs[linear_sum_assignment(costs)].sum()
+
+
+def test_planted_clauses_colours_and_places_are_found():
+    rng = np.random.default_rng(1)
+    clauses = (rng.random((300, 60)).argsort(axis=1)[:, :3] + 1) * rng.choice([-1, 1], (300, 3))
+    clauses = clauses[(clauses > 0).any(axis=1)].tolist()
+    solution = js.solve(js.MaxSat(clauses), 20).solution
+    assert all(any(solution[abs(literal)] == (literal > 0) for literal in clause) for clause in clauses)
+
+    edges = np.triu(rng.random((60, 60)) < 0.5) & (np.arange(60)[:, None] % 4 != np.arange(60) % 4)
+    colors = js.solve(js.Coloring(edges, 4), 20).solution
+    assert not (edges & (colors[:, None] == colors)).any()
+
+    flow = rng.integers(0, 9, (12, 12))
+    order = rng.permutation(12)
+    result = js.solve(js.Assignment(flow, -flow[np.ix_(order, order)]), 20)
+    assert (result.best, result.stopped) == (-(flow**2).sum(), "optimum")
+
+
+def test_tuples_are_labels_unless_their_parts_are_variables():
+    assert js.Constrained({("ann", 1): 2}).require([("ann", 1), ("bo", 1)], "==", 1).labels == (
+        ("ann", 1),
+        ("bo", 1),
+    )
+    assert js.Constrained({("a", "b"): 2}).require(["a", "b"], "==", 1).labels == ("a", "b")
+    with pytest.raises(ValueError, match="one variable or a product"):
+        js.solve(js.Constrained({("a", "b"): 2, "a": 1}))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: js.solve(js.MaxSat([[1]]), backend="jax"), "backend='numba'"),
+        (lambda: js.anneal(js.MaxSat([[1]]), backend="jax"), "backend='numba'"),
+        (lambda: js.anneal(js.MaxSat([[1]]), clamp={2: 1}), "not one of the 1 variables"),
+        (lambda: js.anneal(js.MaxSat([[1]]), initial=[2]), "from 0 to 1"),
+        (lambda: js.MaxSat([[1, 0]]), "other than 0"),
+        (lambda: js.MaxSat([[1]], [-1]), "above 0"),
+        (lambda: js.Constrained().require({"a": 1}, "<", 1), "sense"),
+        (lambda: js.solve(js.Constrained({"a": np.nan})), "finite"),
+        (lambda: js.solve(js.Constrained({"k": 1}).choice("k", 3)), "is a choice"),
+        (lambda: js.Assignment(np.eye(2), np.eye(3)), "2 facilities"),
+        (lambda: js.solve(dimod.CQM.from_quadratic_model(dimod.Real("heat"))), "'heat' is continuous"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+def test_a_cqm_agrees_with_dimods_exact_solver():
+    x, y, z = dimod.Binaries("xyz")
+    n = dimod.Integer("n", lower_bound=-3, upper_bound=4)
+    s = dimod.Spin("s")
+    cqm = dimod.CQM()
+    cqm.set_objective(n * n - 3 * n * x + 2 * s * y - z + 0.5)
+    cqm.add_discrete(x + y + z, label="one")
+    cqm.add_constraint(n * s + x >= 2, label="product")
+    cqm.add_constraint(n + y <= 0, label="soft", weight=0.75)
+    cqm.add_constraint(x + z + s == 0, label="squared", weight=0.5, penalty="quadratic")
+    truth = dimod.ExactCQMSolver().sample_cqm(cqm)
+    model = js.solve(cqm).problem
+    for row in truth.data():
+        assert (model.value(row.sample), model.is_feasible(row.sample)) == (row.energy, row.is_feasible)
+    best = truth.filter(lambda row: row.is_feasible).first.energy
+    for keywords in {"time_limit": 5}, {"num_reads": 10, "num_sweeps": 100, "seed": 1}:
+        samples = ConstrainedSampler().sample_cqm(cqm, **keywords)
+        assert samples.filter(lambda row: row.is_feasible).first.energy == best
+    assert samples.record.is_satisfied.shape == (10, 4)
+
+
+def test_a_dqm_and_a_polynomial_agree_with_dimods_exact_solvers():
+    rng = np.random.default_rng(1)
+    dqm = dimod.DQM()
+    for label, cases in zip("bac", (3, 1, 4), strict=True):
+        dqm.add_variable(cases, label)
+        dqm.set_linear(label, rng.normal(size=cases))
+    dqm.set_quadratic("b", "c", rng.normal(size=(3, 4)))
+    dqm.offset = 2
+    samples = ConstrainedSampler().sample_dqm(dqm, num_reads=5, num_sweeps=50, seed=1)
+    assert samples.record.energy == pytest.approx(dqm.energies(samples))
+    assert samples.first.sample == dimod.ExactDQMSolver().sample_dqm(dqm).first.sample
+
+    for vartype in "SPIN", "BINARY":
+        terms = {
+            tuple(rng.permutation(7)[:degree].tolist()): rng.normal() for degree in [0, 1, 2, 3, 4, 5] * 3
+        }
+        polynomial = dimod.BinaryPolynomial(terms, vartype)
+        samples = ConstrainedSampler().sample_poly(polynomial, num_reads=20, num_sweeps=100, seed=1)
+        assert samples.vartype.name == vartype
+        assert samples.record.energy == pytest.approx(polynomial.energies(samples))
+        assert samples.first.energy == pytest.approx(
+            dimod.ExactPolySolver().sample_poly(polynomial).first.energy
+        )
