@@ -182,7 +182,7 @@ def test_many_levels_in_relay_take_the_same_course(use_loop, loop, other):
     expected = js.anneal(network, 130, **settings).states
     use_loop(loop)
     built = engines.loop_for("jax", engines.Dynamics.sequential(network.fixed, "glauber"), 130)
-    assert built.tables.stretches[0].relay.value
+    assert built.tables.sections[0].double_buffered.value
     assert (js.anneal(network, 130, **settings).states == expected).all(axis=1).sum() >= 129
 
 

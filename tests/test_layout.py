@@ -9,17 +9,17 @@ from scipy import sparse
 
 import jaxspin as js
 from jaxspin.engines import Dynamics
-from jaxspin.engines.jax.layout import Costs, Layout
+from jaxspin.engines.jax.layout import BlockCosts, Layout
 from jaxspin.engines.rows import Rows
 
 COSTS = st.builds(
-    Costs,
+    BlockCosts,
     launch=st.sampled_from([0, 20, 10_000]),
     row=st.just(10),
     tallest=st.sampled_from([1, 7, 1000]),
-    apart=st.sampled_from([0, 16]),
+    separate_levels=st.sampled_from([0, 16]),
     widest=st.sampled_from([3, 72]),
-    relay=st.booleans(),
+    double_buffered=st.booleans(),
     layered=st.booleans(),
 )
 
@@ -31,10 +31,10 @@ def laid_out(network, sites, costs):
 
 def entries(layout):
     """(the first row of the block, rows, neighbours, weights) for each block and each chunk."""
-    for stretch in layout.stretches:
-        more, height = stretch.overflow, stretch.neighbours.shape[2]
-        for block, first in enumerate(stretch.firsts):
-            yield first, first + np.arange(height), stretch.neighbours[block], stretch.weights[block]
+    for section in layout.sections:
+        more, height = section.overflow, section.neighbours.shape[2]
+        for block, first in enumerate(section.firsts):
+            yield first, first + np.arange(height), section.neighbours[block], section.weights[block]
             if more:
                 for k in (
                     [block] if more.first_chunks is None else range(*more.first_chunks[block : block + 2])
@@ -69,7 +69,9 @@ def test_a_layout_is_its_network(seed, size, density, hubs, costs):
     assert (first_rows[rows[sites[earlier]]] < first_rows[rows[sites[later]]]).all()
 
 
-@pytest.mark.parametrize("costs", [Costs(10_000, 120, apart=16), Costs(20, 8, 256, layered=True)])
+@pytest.mark.parametrize(
+    "costs", [BlockCosts(10_000, 120, separate_levels=16), BlockCosts(20, 8, 256, layered=True)]
+)
 @pytest.mark.parametrize(
     "graph", [nx.wheel_graph, nx.star_graph, lambda n: nx.barabasi_albert_graph(n, 2, 1)]
 )

@@ -31,4 +31,5 @@ def mention_idle_gpu() -> None:
 
 
 def _has_plugin() -> bool:
+    """Whether a package is installed that lets JAX use a GPU or a TPU."""
     return bool(find_spec("jax_plugins") or find_spec("libtpu"))

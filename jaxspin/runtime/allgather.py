@@ -12,8 +12,8 @@ from jax._src.clusters import ClusterEnv  # JAX has no public way to ask for the
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 PARCEL = 2**26  # bytes from all processes together, in one all-gather
-_PATIENCE = 300  # seconds to find the coordinator, as in `jax.distributed.initialize`
-_COURIER = ThreadPoolExecutor(1)  # so that Ctrl-C cannot cut an exchange in two
+_CONNECT_SECONDS = 300  # to find the coordinator, as in `jax.distributed.initialize`
+_EXCHANGE_THREAD = ThreadPoolExecutor(1)  # so that Ctrl-C cannot cut an exchange in two
 
 
 def join() -> tuple[int, int]:
@@ -34,16 +34,16 @@ def _bind_address() -> str | None:
     if chosen := os.environ.get("JAX_COORDINATOR_BIND_ADDRESS"):
         return chosen
     given = os.environ.get("JAX_COORDINATOR_ADDRESS")
-    return ClusterEnv.auto_detect_unset_distributed_params(given, None, None, None, None, _PATIENCE)[0]
+    return ClusterEnv.auto_detect_unset_distributed_params(given, None, None, None, None, _CONNECT_SECONDS)[0]
 
 
 def messages(own: bytes) -> list[np.ndarray]:
-    """The message of every process."""
-    return _COURIER.submit(_messages, own).result()
+    """Send this process's message to all, and return the message of every process, by rank."""
+    return _EXCHANGE_THREAD.submit(_messages, own).result()
 
 
 def _messages(own: bytes) -> list[np.ndarray]:
-    """They are padded to a power of two, so that few programs are compiled."""
+    """Exchange the lengths, and then the bytes in parcels. Their size is a power of two, to compile few."""
     gather = _gatherer()
     lengths = gather(np.array([len(own)], np.int64).view(np.uint8)).view(np.int64)[:, 0].tolist()
     step = 1 << max(12, min(max(lengths), PARCEL // len(lengths) - 1).bit_length())
@@ -57,10 +57,11 @@ def _messages(own: bytes) -> list[np.ndarray]:
 
 @cache
 def _gatherer() -> Callable[[np.ndarray], np.ndarray]:
-    """Unlike `process_allgather`, it allows processes to differ in their devices."""
+    """A function that stacks one row from each process, even if the processes differ in their devices."""
     firsts = [jax.local_devices(rank, "cpu")[0] for rank in range(jax.process_count("cpu"))]
     mesh = Mesh(np.array(firsts), ("processes",))
-    apart, together = NamedSharding(mesh, PartitionSpec("processes")), NamedSharding(mesh, PartitionSpec())
+    apart = NamedSharding(mesh, PartitionSpec("processes"))
+    together = NamedSharding(mesh, PartitionSpec())
     spread = jax.jit(lambda rows: rows, out_shardings=together)
 
     def gather(row: np.ndarray) -> np.ndarray:
@@ -73,6 +74,7 @@ def _gatherer() -> Callable[[np.ndarray], np.ndarray]:
 
 @contextmanager
 def _silent() -> Iterator[None]:
+    """Discard what is written to standard output during the block, by compiled libraries too."""
     kept = os.dup(1)
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), 1)

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,10 @@ from .lifecycle import Call
 from .process_group import ProcessGroup
 from .stopping import usable_cores
 
-_COMMON, _OWN = PartitionSpec(), PartitionSpec("devices")
+PyTree: TypeAlias = Any  # arrays in any nesting of tuples, lists and dicts, for which JAX has no type
+
+_COMMON = PartitionSpec()  # an array of which every device has a copy
+_OWN = PartitionSpec("devices")  # and one of which each has its own entry
 ONE_THREAD = {"xla_cpu_multi_thread_eigen": False}  # keeps a program for a CPU from spreading over its cores
 _USABLE = 0.6  # of a device's memory; the rest is for the compiler's trials and for fragments
 
@@ -36,6 +39,8 @@ class Static:
 
 @dataclass(frozen=True)
 class Devices:
+    """The devices on which a program runs, each with its own share of a batch."""
+
     mesh: Mesh
     accelerated: bool  # then batches should be wide and kernels few; a CPU wants its cache to hold them
     memory: float  # bytes, on each
@@ -45,7 +50,7 @@ class Devices:
         return self.mesh.size
 
     def at_most(self, count: int) -> "Devices":
-        """The first so many."""
+        """The first `count` of the devices."""
         return replace(self, mesh=Mesh(self.mesh.devices[: max(1, count)], self.mesh.axis_names))
 
     def within(self, threads: int) -> "Devices":
@@ -67,7 +72,7 @@ class Devices:
         """How many batches should run side by side. One fills an accelerator."""
         return 1 if self.accelerated else -(-threads // len(self))
 
-    def room(self, each: float, common: Any = None, least: int = 1) -> float:
+    def room(self, each: float, common: PyTree = None, least: int = 1) -> float:
         """How many lanes of `each` bytes fit on a device beside the arrays in `common`."""
         taken = sum(np.asarray(array).nbytes for array in jax.tree.leaves(common))
         if (needed := (taken + least * each) / _USABLE) > self.memory:
@@ -77,23 +82,23 @@ class Devices:
             )
         return (_USABLE * self.memory - taken) / each
 
-    def copy(self, tree: Any) -> Any:
-        """The same arrays on every device."""
+    def copy(self, tree: PyTree) -> PyTree:
+        """Put a copy of the arrays on every device."""
         return jax.device_put(tree, NamedSharding(self.mesh, _COMMON))
 
-    def deal(self, tree: Any) -> Any:
-        """Entry k of each array on device k."""
+    def deal(self, tree: PyTree) -> PyTree:
+        """Put entry k of each array on device k."""
         return jax.device_put(tree, NamedSharding(self.mesh, _OWN))
 
     def split(self, array: np.ndarray) -> jax.Array:
-        """An equal share on each device of an array that has its lanes on the last axis."""
+        """Give each device an equal share of an array that has its lanes on the last axis."""
         return self.deal(np.stack(np.split(array, len(self), -1)))
 
-    def run(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
+    def run(self, function: Callable[..., Any], common: tuple, *own: PyTree) -> PyTree:
         """What `function(*common, *own)` gives on each device. It compiles once for each function."""
         return (_run_on_one_thread if self.one_thread else _run)(function, self.mesh, common, own, ())
 
-    def update(self, function: Callable[..., Any], common: tuple, *own: Any) -> Any:
+    def update(self, function: Callable[..., Any], common: tuple, *own: PyTree) -> PyTree:
         """Like `run`, but the last of `own` is used up, so that the answer can take its memory."""
         return _run(function, self.mesh, common, own[:-1], own[-1:])
 
@@ -131,7 +136,7 @@ def run_lanes(
     return done
 
 
-def joined(tree: Any, axis: int = -1) -> Any:
+def joined(tree: PyTree, axis: int = -1) -> PyTree:
     """The devices' shares of each array, end to end along this axis, in NumPy."""
     return jax.tree.map(lambda array: np.concatenate(np.asarray(array), axis), tree)
 
@@ -157,6 +162,8 @@ def visible() -> Devices:
 
 @jax.jit(static_argnums=(0, 1), donate_argnums=4)
 def _run(function: Callable[..., Any], mesh: Mesh, common: tuple, kept: tuple, spent: tuple) -> Any:
+    """Run a function on every device of the mesh. The answer may take over the memory of `spent`."""
+
     def on_one(common: tuple, own: tuple) -> Any:
         # The compiler of jax 0.11 crashes on an input that is read but empty.
         common, own = jax.tree.map(lambda x: x if x.size else jnp.zeros(x.shape, x.dtype), (common, own))

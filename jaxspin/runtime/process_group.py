@@ -20,13 +20,17 @@ from .stopping import Control
 
 Item = TypeVar("Item")
 Arguments = ParamSpec("Arguments")
-_MEETING_SECONDS = 0.2
-_WELL, _FAILED, _INTERRUPTED = b".", b"!", b"C"  # a message's first byte
+_MEETING_SECONDS = 0.2  # between meetings, while the processes work
+_WELL = b"."  # this and the next two are a message's first byte, which tells how its sender is doing
+_FAILED = b"!"
+_INTERRUPTED = b"C"
 _POOLED = 2**28  # bytes of one array, at a time
 
 
 @dataclass(frozen=True)
 class ProcessGroup:
+    """This process's place among those that share a call, and the ways in which they exchange things."""
+
     rank: int = 0
     size: int = 1
 
@@ -43,15 +47,15 @@ class ProcessGroup:
         """This process's share. Items are dealt in turn, so that an early stop leaves a long prefix."""
         return items[self.rank :: self.size]
 
-    def gathered(self, facts: Any) -> list[Any]:
-        """The facts of every process, in types that JSON holds."""
+    def gathered(self, facts: object) -> list[Any]:
+        """Exchange facts, in types that JSON holds, and return those of every process by rank."""
         if self.size == 1:
             return [facts]
         return [json.loads(part.tobytes()) for part in self._exchange(json.dumps(facts).encode())]
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """Every process ends the block well, or every one raises."""
+        """Make an error inside the block, in any process, an error in all of them."""
         try:
             yield
             self.gathered(None)
@@ -79,7 +83,8 @@ class ProcessGroup:
         if self.size == 1:
             return work()
         with ThreadPoolExecutor(1) as pool:
-            job, ended = pool.submit(work), False
+            job = pool.submit(work)
+            ended = False
             try:
                 while not ended:
                     if done := bool(wait([job], _MEETING_SECONDS).done):
@@ -102,7 +107,7 @@ class ProcessGroup:
             raise ValueError("the processes of a distributed run differ in problem, settings or version")
 
     def concatenated(self, rows: np.ndarray) -> np.ndarray:
-        """The rows of every process."""
+        """Exchange rows, and return those of all processes end to end."""
         if self.size == 1:
             return rows
         parts = self._exchange(np.int64(len(rows)).tobytes() + rows.tobytes())
@@ -121,6 +126,7 @@ class ProcessGroup:
             done[rows] = True
 
     def _exchange(self, message: bytes) -> list[np.ndarray]:
+        """Hold one meeting, and return every process's message. Raise if any reports a failure."""
         from . import allgather
 
         parts = allgather.messages(_WELL + message)
@@ -146,10 +152,12 @@ def collective(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]
 
 
 def _known_to_all(error: BaseException) -> BaseException:
+    """Mark an error that every process has heard of, so that it is not announced again."""
     error.known_to_all = True  # type: ignore[attr-defined]
     return error
 
 
 def _spans(rows: int, each: int) -> Iterator[slice]:
+    """Cut rows of `each` bytes into slices that are small enough to exchange at once."""
     step = max(1, _POOLED // max(each, 8))
     return (slice(first, first + step) for first in range(0, rows, step))

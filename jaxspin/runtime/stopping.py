@@ -52,7 +52,7 @@ class Control:
         del self._pauses[-1:]
 
     def stopped(self) -> bool:
-        """Whether work should end now. Workers ask between short legs."""
+        """Whether work should end now. Workers ask every few hundredths of a second."""
         if self.reason is None and self.used() > self.time_limit:
             self.reason = "time limit"
         return self.reason is not None
@@ -95,6 +95,8 @@ class Control:
 
 
 class _Part(Control):
+    """The control of a part of the work, with threads of its own. It stops when the whole does."""
+
     def __init__(self, whole: Control, threads: int) -> None:
         super().__init__(threads)
         self._whole = whole

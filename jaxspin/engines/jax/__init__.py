@@ -1,4 +1,15 @@
-"""The JAX engine: the plain form, which can do everything, and five fast forms."""
+"""The JAX engine: one general loop, which can run anything, and five fast loops for special cases.
+
+    packed    few_bonds unit bonds at a site, as in a lattice     a bit for each spin
+    counts    small whole weights, on a GPU                 a bit for each spin
+    sparse    any sparse weights                            a byte for each spin
+    dense     dense weights                                 int8 matrix products
+    grouped   random order or low rank, on a GPU            many updates in one kernel
+    general   everything else                               one update at a time
+
+The first four take whole sweeps in a fixed order. A *lane* is one replica's place in a batch, and the
+*ghost* is a spare spin that is always +1.
+"""
 
 from ...runtime import devices
 from ..contract import Dynamics
@@ -16,8 +27,9 @@ LOOPS = [Packed, Counts, Sparse, Dense, Grouped, General]
 
 
 def loop_for(dynamics: Dynamics) -> JaxLoop:
-    """The fastest form that applies. The devices decide only between forms that take the same course."""
-    network, accelerated = dynamics.network, devices.visible().accelerated
+    """The fastest loop that can run these dynamics. Devices decide only between loops of equal results."""
+    network = dynamics.network
+    accelerated = devices.visible().accelerated
     if not dynamics.whole_sweeps or network.rank:
         fits = not (dynamics.watched or has_hubs(network) or network.rank > grouped.MOST_FACTORS)
         return Grouped(dynamics) if fits and accelerated else General(dynamics)
@@ -25,7 +37,7 @@ def loop_for(dynamics: Dynamics) -> JaxLoop:
         return Packed(dynamics)
     if network.float_type:
         return Dense(dynamics)
-    few = network.reach <= counts.MOST_BONDS and network.reaches.sum() <= 4 * (
+    few_bonds = network.reach <= counts.MOST_BONDS and network.reaches.sum() <= 4 * (
         network.couplings.nnz + network.size
     )
-    return Counts(dynamics) if few and accelerated else Sparse(dynamics)
+    return Counts(dynamics) if few_bonds and accelerated else Sparse(dynamics)

@@ -1,6 +1,6 @@
 """A sweep over a sparse network, in blocks of rows that update at once.
 
-A *stretch* is a sequence of blocks of one shape, and compiles once. Each row has a fixed number of places
+A *section* is a sequence of blocks of one shape, and compiles once. Each row has a fixed number of places
 for neighbours. Further neighbours overflow into *segments*, so that no row is padded to a hub's degree.
 """
 
@@ -11,16 +11,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from ...runtime.devices import Static
 from .bits import pick
-from .sweeping import rows_from, separately, with_rows
+from .sweeping import fusion_barrier, rows_from, with_rows
 
-RELAY = 4  # blocks in one turn of a loop
+UNROLLED_BLOCKS = 4  # in one iteration of a double-buffered loop
 
 
 class Block(NamedTuple):
-    """Some rows, or some segments, during a sweep."""
+    """Rows that update at once, or some of their segments, with the state that they read."""
 
     spins: jax.Array  # the whole state
     own: jax.Array  # its rows
@@ -34,7 +35,7 @@ class Block(NamedTuple):
 
 
 class Overflow(NamedTuple):
-    """The segments of a stretch, in chunks of one size."""
+    """The neighbours for which a section's rows have no place, as segments in chunks of one size."""
 
     neighbours: Any  # [chunk, place, segment]
     weights: Any
@@ -42,79 +43,91 @@ class Overflow(NamedTuple):
     owners: Any  # [chunk, segment]: the row within its block; None if segment k belongs to row k
     hubs: Static  # the owners are among the first so many rows
 
-    def total(self, add_up: Callable[[Block], jax.Array], block: Block, number: Any) -> jax.Array:
+    def total(self, add_up: Callable[[Block], jax.Array], block: Block, number: ArrayLike) -> jax.Array:
         """For each row of a block, the sum over its segments."""
 
-        def sums(chunk: Any) -> jax.Array:
+        def sums(chunk: ArrayLike) -> jax.Array:
             places = _entry(self.neighbours, chunk), _entry(self.weights, chunk)
             if self.owners is None:
                 return add_up(Block(block.spins, block.own, *places))
             owners = _entry(self.owners, chunk)
             parts = add_up(Block(block.spins, pick(block.own, owners), *places))
-            parts = parts if parts.itemsize >= 4 else parts.astype("int32")  # a GPU adds no less atomically
+            parts = parts if parts.itemsize >= 4 else parts.astype("int32")  # for a GPU's atomic addition
             return jax.ops.segment_sum(parts, owners, self.hubs.value, mode="promise_in_bounds")
 
         if self.first_chunks is None:
             total = sums(number)
         else:
-            first, last = pick(self.first_chunks, number), pick(self.first_chunks, number + 1)
+            first = pick(self.first_chunks, number)
+            last = pick(self.first_chunks, number + 1)
             total = lax.fori_loop(first, last, lambda k, total: total + sums(k), jnp.zeros_like(sums(first)))
         return jnp.pad(total, [(0, len(block.own) - len(total))] + [(0, 0)] * (total.ndim - 1))
 
 
-class Stretch(NamedTuple):
+class Section(NamedTuple):
+    """Consecutive blocks of one shape, which share their compiled code."""
+
     firsts: Any  # the first row of each block. Were it a constant, XLA would not update the state in place
     neighbours: Any  # [block, place, row]
     weights: Any
     overflow: Overflow | None
-    relay: Static  # if so, the blocks number a multiple of `RELAY`, and a spare one lies before the first
+    # If so, the blocks number a multiple of `UNROLLED_BLOCKS`, and a spare one lies before the first.
+    double_buffered: Static
 
 
 def sweep_over(
-    stretches: list[Stretch],
+    sections: list[Section],
     spins: jax.Array,
     changes: Callable[..., jax.Array],
     add_up: Callable[[Block], Any],
 ) -> jax.Array:
-    """Flip the bits that `changes(block, its first row, what its segments add up to or None)` marks."""
+    """Update every block in order, by flipping the bits that `changes` marks.
 
-    def flips(stretch: Stretch, number: Any, spins: jax.Array) -> tuple[Any, jax.Array]:
-        first, neighbours, weights = (_entry(array, number) for array in stretch[:3])
+    `changes` gets the block, its first row, and the sum of `add_up` over its segments, or None.
+    """
+
+    def flips(section: Section, number: ArrayLike, spins: jax.Array) -> tuple[Any, jax.Array]:
+        first, neighbours, weights = (_entry(array, number) for array in section[:3])
         block = Block(spins, rows_from(spins, first, neighbours.shape[1]), neighbours, weights)
         return first, changes(
-            block, first, stretch.overflow and stretch.overflow.total(add_up, block, number)
+            block, first, section.overflow and section.overflow.total(add_up, block, number)
         )
 
-    for stretch in stretches:
-        follow = _by_relay if stretch.relay.value else _in_place
-        spins = follow(partial(flips, stretch), len(stretch.firsts), spins)
+    for section in sections:
+        follow = _double_buffered if section.double_buffered.value else _in_place
+        spins = follow(partial(flips, section), len(section.firsts), spins)
     return spins
 
 
 def _in_place(flips: Callable[..., Any], blocks: int, spins: jax.Array) -> jax.Array:
-    """Two kernels a block, since XLA lets none gather from the array that it writes."""
+    """Sweep a section in place. That takes two kernels a block: XLA lets none gather from what it writes."""
 
-    def visit(number: Any, spins: jax.Array) -> jax.Array:
+    def visit(number: jax.Array, spins: jax.Array) -> jax.Array:
         first, changed = flips(number, spins)
-        return with_rows(spins, first, separately(rows_from(spins, first, len(changed)) ^ changed))
+        return with_rows(spins, first, fusion_barrier(rows_from(spins, first, len(changed)) ^ changed))
 
     return lax.fori_loop(0, blocks, visit, spins)
 
 
-def _by_relay(flips: Callable[..., Any], blocks: int, spins: jax.Array) -> jax.Array:
-    """One kernel a block. Two copies of the state take turns to get a block, with the one before it."""
+def _double_buffered(flips: Callable[..., Any], blocks: int, spins: jax.Array) -> jax.Array:
+    """Sweep a section in one kernel a block, by reading one copy of the state and writing another.
 
-    def visit(turn: Any, copies: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    The copies swap after each block, so the one that is written also gets the block before.
+    """
+
+    def visit(iteration: jax.Array, copies: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         fresh, stale = copies
-        for number in range(RELAY):
-            first, changed = flips(RELAY * turn + number, fresh)
-            first, changed = first - len(changed), jnp.pad(changed, [(len(changed), 0), (0, 0)])
+        for number in range(UNROLLED_BLOCKS):
+            first, changed = flips(UNROLLED_BLOCKS * iteration + number, fresh)
+            first = first - len(changed)
+            changed = jnp.pad(changed, [(len(changed), 0), (0, 0)])
             written = with_rows(stale, first, rows_from(fresh, first, len(changed)) ^ changed)
-            fresh, stale = separately((written, fresh))
+            fresh, stale = fusion_barrier((written, fresh))
         return fresh, stale
 
-    return lax.fori_loop(0, blocks // RELAY, visit, (spins, spins))[0]
+    return lax.fori_loop(0, blocks // UNROLLED_BLOCKS, visit, (spins, spins))[0]
 
 
-def _entry(array: jax.Array, index: Any) -> jax.Array:
+def _entry(array: jax.Array, index: ArrayLike) -> jax.Array:
+    """`array[index]`, as a slice and not as a gather."""
     return rows_from(array, index, 1)[0]

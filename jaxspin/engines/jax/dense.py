@@ -1,7 +1,7 @@
-"""Blocks: dense networks in fixed order.
+"""The dense loop: dense networks in fixed order, a block of sites at a time.
 
-A matrix product gives a block's fields, and one kernel then visits its sites in turn. The weights are cut
-into int8 *limbs*, whose products are exact and the fastest that there are.
+A matrix product gives a block's fields, and one kernel then visits its sites in order. The weights are cut
+into int8 *limbs*, their digits in base 256, whose products are exact and the fastest that there are.
 """
 
 from typing import Any, NamedTuple
@@ -12,11 +12,11 @@ import numpy as np
 from jax import lax
 
 from ..contract import Dynamics
-from .in_order import BITS, after, flips_in_turn
-from .sweeping import Order, SweepLoop, SweepNoise, rows_from, separately
+from .in_order import BITS, after_flips, flips_in_order
+from .sweeping import Order, SweepLoop, SweepNoise, fusion_barrier, rows_from
 
 
-class _Tables(NamedTuple):
+class _DenseTables(NamedTuple):
     order: Order
     limbs: Any  # [site and limb, row]
     firsts: Any  # the first row of each block
@@ -25,21 +25,25 @@ class _Tables(NamedTuple):
 
 
 class Dense(SweepLoop):
-    """Its spins are [replica, row], as a GPU's int8 products need them."""
+    """Sweeps by matrix products. Its spins are [replica, row], as a GPU's int8 products need them."""
 
     name = "dense"
 
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
-        network, sites, height = dynamics.network, dynamics.sites, 32 if self.devices.accelerated else 16
-        dtype, count = np.promote_types(network.dtype, np.int32), -(-len(sites) // height)
+        network = dynamics.network
+        sites = dynamics.sites
+        height = 32 if self.devices.accelerated else 16
+        dtype = np.promote_types(network.dtype, np.int32)
+        count = -(-len(sites) // height)
         order = Order.of(dynamics, np.arange(len(sites)), count * height, height)
 
-        couplings, blocks = network.couplings.astype(network.dtype)[sites], np.arange(count)
+        couplings = network.couplings.astype(network.dtype)[sites]
+        blocks = np.arange(count)
         couplings.resize(count * height, len(order.sites))
         couplings.indices = order.rows.astype(couplings.indptr.dtype)[couplings.indices]
         matrix = couplings.toarray()
-        tables = _Tables(
+        tables = _DenseTables(
             order,
             np.stack(_limbs(matrix), axis=1).reshape(-1, len(order.sites)),
             (blocks * height).astype(np.uint32),
@@ -50,17 +54,18 @@ class Dense(SweepLoop):
         self.install(tables, 8 * len(order.sites) + 4096)
 
     @classmethod
-    def load(cls, tables: _Tables, words: jax.Array) -> jax.Array:
+    def load(cls, tables: _DenseTables, words: jax.Array) -> jax.Array:
         return super().load(tables, words).T
 
     @classmethod
-    def store(cls, tables: _Tables, state: jax.Array) -> jax.Array:
+    def store(cls, tables: _DenseTables, state: jax.Array) -> jax.Array:
         return super().store(tables, state.T)
 
     @classmethod
-    def sweep(cls, tables: _Tables, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
-        height, depth = tables.inner.shape[1], len(tables.limbs) // len(tables.bias)
-        limits = separately(sweep.limits(jnp.arange(len(tables.bias), dtype=np.uint32)))
+    def sweep(cls, tables: _DenseTables, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
+        height = tables.inner.shape[1]
+        depth = len(tables.limbs) // len(tables.bias)
+        limits = fusion_barrier(sweep.limits(jnp.arange(len(tables.bias), dtype=np.uint32)))
 
         def visit(spins: jax.Array, first: jax.Array) -> tuple[jax.Array, None]:
             bias, inner, own_limits = (
@@ -70,8 +75,8 @@ class Dense(SweepLoop):
             products = jnp.einsum("ij,rj->ir", limbs, spins, preferred_element_type=np.int32)
             fields = sum((products[k::depth].astype(bias.dtype) << 8 * k for k in range(depth)), bias)
             own = lax.dynamic_slice_in_dim(spins, first, height, axis=1, allow_negative_indices=False)
-            flipped = flips_in_turn(own.T, fields, own_limits, inner)
-            own = after(flipped[:, None] & BITS[:height], own)
+            flipped = flips_in_order(own.T, fields, own_limits, inner)
+            own = after_flips(flipped[:, None] & BITS[:height], own)
             return lax.dynamic_update_slice_in_dim(spins, own, first, 1, allow_negative_indices=False), None
 
         return lax.scan(visit, spins, tables.firsts)[0]

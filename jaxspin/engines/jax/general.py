@@ -1,4 +1,8 @@
-"""Plain: the general loop. The single-replica update runs under `vmap` and `scan`, with noise drawn ahead."""
+"""The general loop, which can run any dynamics.
+
+The update of a single replica runs under `scan` for the steps and under `vmap` for the replicas. The
+sites and the noise of a whole call are drawn beforehand.
+"""
 
 from typing import Any, NamedTuple
 
@@ -11,94 +15,109 @@ from ...runtime.devices import Static, joined
 from ..contract import Batch, Dynamics, States
 from .bits import spins_of, with_ghost, words_of
 from .replica import NetworkArrays, Spins, draw, low_rank_energy, update
-from .shared import Call, JaxBatch, JaxLoop
+from .shared import DeviceCall, JaxBatch, JaxLoop
 
 
-class _Ledger(NamedTuple):
-    """Follows one replica's energy. The halved sums leave out the low-rank part."""
+class _EnergyLog(NamedTuple):
+    """Follows one replica's energy, and the best state that it has visited, without ever copying a state.
+
+    The two sums are of half the changes in energy, without the low-rank part. A *record* is a new lowest
+    energy.
+    """
 
     since_start: Any
     since_best: Any
     best_low_rank: Any
-    records: Any
+    records: Any  # how many there have been
     marks: Any  # at its first flip since record number k, a spin is marked with k times the value it had then
 
 
-class _Tables(NamedTuple):
+class _GeneralTables(NamedTuple):
     model: NetworkArrays
     watched: Static
 
 
-class _State(NamedTuple):
+class _GeneralState(NamedTuple):
     spins: Spins
-    ledger: Any  # if the run is watched
+    log: Any  # if the run is watched
     energies: Any  # after each update of the last call
 
 
 class General(JaxLoop):
+    """Takes one single-spin update a step, and alone can keep best states and trace every update."""
+
     name = "general"
     steps_a_call = 128
     launches = 8
 
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
-        self.step, network = 1, dynamics.network
-        tables = _Tables(NetworkArrays.of(dynamics), Static(dynamics.watched))
+        self.step = 1
+        network = dynamics.network
+        tables = _GeneralTables(NetworkArrays.of(dynamics), Static(dynamics.watched))
         self.install(
             tables, network.size * (32 if dynamics.watched else 16) + 32 * (network.rank + self.steps_a_call)
         )
 
     def begin(self, states: States, keys: np.ndarray) -> Batch:
-        return _Batch(self, states, keys)
+        return _GeneralBatch(self, states, keys)
 
     @classmethod
-    def load(cls, tables: _Tables, words: jax.Array) -> _State:
-        def replica(values: jax.Array) -> _State:
-            spins, zero = Spins.of(tables.model, values), jnp.int64(0)
+    def load(cls, tables: _GeneralTables, words: jax.Array) -> _GeneralState:
+        def replica(values: jax.Array) -> _GeneralState:
+            spins = Spins.of(tables.model, values)
+            zero = jnp.int64(0)
             if not tables.watched.value:
-                return _State(spins, None, None)
+                return _GeneralState(spins, None, None)
             marks = jnp.zeros(len(values), jnp.int64)
-            ledger = _Ledger(zero, zero, low_rank_energy(tables.model, spins), zero + 1, marks)
-            return _State(spins, ledger, jnp.zeros(cls.steps_a_call))
+            log = _EnergyLog(zero, zero, low_rank_energy(tables.model, spins), zero + 1, marks)
+            return _GeneralState(spins, log, jnp.zeros(cls.steps_a_call))
 
         return jax.vmap(replica)(spins_of(words[:-1]).T)
 
     @classmethod
-    def store(cls, tables: _Tables, state: _State) -> jax.Array:
+    def store(cls, tables: _GeneralTables, state: _GeneralState) -> jax.Array:
         return with_ghost(words_of(state.spins.values.T))
 
     @classmethod
-    def advance(cls, tables: _Tables, call: Call, keys: jax.Array, state: _State) -> _State:
-        model, counters = tables.model, call.counters(len(tables.model.sites))
+    def advance(
+        cls, tables: _GeneralTables, call: DeviceCall, keys: jax.Array, state: _GeneralState
+    ) -> _GeneralState:
+        model = tables.model
+        counters = call.counters(len(tables.model.sites))
 
-        def visit(state: Any, drawn: Any) -> tuple[Any, Any]:
-            (before, ledger), (site, limit) = state, drawn
+        def visit(state: tuple, drawn: tuple[jax.Array, jax.Array]) -> tuple[tuple, jax.Array | None]:
+            (before, log) = state
+            (site, limit) = drawn
             spins, flips, coupled = update(model, before, site, limit)
-            if ledger is None:
+            if log is None:
                 return (spins, None), None
-            ledger = _enter(ledger, site, spins.values[site], flips, coupled, low_rank_energy(model, spins))
-            return (spins, ledger), 2.0 * ledger.since_start + low_rank_energy(model, spins)
+            log = _logged(log, site, spins.values[site], flips, coupled, low_rank_energy(model, spins))
+            return (spins, log), 2.0 * log.since_start + low_rank_energy(model, spins)
 
-        def replica(key: jax.Array, state: _State) -> _State:
+        def replica(key: jax.Array, state: _GeneralState) -> _GeneralState:
             sites, noise = draw(model, key, *counters)
             # Unrolled, this would copy all spins on a GPU.
-            (spins, ledger), energies = lax.scan(visit, state[:2], (sites, noise * call.thresholds))
-            return _State(spins, ledger, energies)
+            (spins, log), energies = lax.scan(visit, state[:2], (sites, noise * call.thresholds))
+            return _GeneralState(spins, log, energies)
 
         return jax.vmap(replica)(keys.T, state)
 
     @staticmethod
-    def best(state: _State) -> jax.Array:
-        """The states that the ledgers point to."""
+    def best(state: _GeneralState) -> jax.Array:
+        """Each replica's best visited state: the present one, with the flips since the last record undone."""
         spins, (*_, records, marks) = state[:2]
         return jnp.where(abs(marks) == records[:, None], jnp.sign(marks), spins.values).astype(np.int8)
 
 
-class _Batch(JaxBatch):
+class _GeneralBatch(JaxBatch):
+    """A batch that can also hand back its best states, and the energy after each update."""
+
     def advance(self, thresholds: np.ndarray, first: int) -> np.ndarray | None:
         if not self.loop.dynamics.trace_updates:
             return super().advance(thresholds, first)
-        traces, step = [], self.loop.steps_a_call
+        traces = []
+        step = self.loop.steps_a_call
         for start in range(0, len(thresholds) or 1, step):
             super().advance(thresholds[start : start + step], first + start)
             traces.append(joined(self.state.energies, 0)[: self.replicas])
@@ -109,15 +128,23 @@ class _Batch(JaxBatch):
             return joined(self.loop.devices.run(General.best, (), self.state), 0)[: self.replicas]
 
 
-def _enter(ledger: _Ledger, site: Any, spin: Any, flipped: Any, coupled: Any, low_rank: Any) -> _Ledger:
-    """Record an update that left `spin` at `site`."""
-    change, mark = jnp.where(flipped, coupled, 0), ledger.marks[site]
-    mark = jnp.where(flipped & (abs(mark) != ledger.records), -spin * ledger.records, mark)
-    record = flipped & (2.0 * (ledger.since_best + change) < ledger.best_low_rank - low_rank)
-    return _Ledger(
-        ledger.since_start + change,
-        jnp.where(record, 0, ledger.since_best + change),
-        jnp.where(record, low_rank, ledger.best_low_rank),
-        ledger.records + record,
-        ledger.marks.at[site].set(mark),
+def _logged(
+    log: _EnergyLog,
+    site: jax.Array,
+    spin: jax.Array,
+    flipped: jax.Array,
+    coupled: jax.Array,
+    low_rank: jax.Array,
+) -> _EnergyLog:
+    """The log after an update that left `spin` at `site`."""
+    change = jnp.where(flipped, coupled, 0)
+    mark = log.marks[site]
+    mark = jnp.where(flipped & (abs(mark) != log.records), -spin * log.records, mark)
+    record = flipped & (2.0 * (log.since_best + change) < log.best_low_rank - low_rank)
+    return _EnergyLog(
+        log.since_start + change,
+        jnp.where(record, 0, log.since_best + change),
+        jnp.where(record, low_rank, log.best_low_rank),
+        log.records + record,
+        log.marks.at[site].set(mark),
     )

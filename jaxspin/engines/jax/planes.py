@@ -8,12 +8,14 @@ from .block_sweep import Block
 
 
 def unsatisfied(block: Block) -> list[jax.Array]:
-    """The planes of the number of unsatisfied bonds, by carry-save adders."""
-    column, planes = [block.own ^ words ^ signs.astype(np.uint32) for words, signs in block.places()], []
+    """Count each row's unsatisfied bonds with carry-save adders, and return the planes of the counts."""
+    column = [block.own ^ words ^ signs.astype(np.uint32) for words, signs in block.places()]
+    planes = []
     while column:
         carries = []
         while len(column) > 1:
-            (a, b, *third), column = column[:3], column[3:]
+            (a, b, *third) = column[:3]
+            column = column[3:]
             digit, carry = full_adder(a, b, third[0] if third else np.uint32(0))
             column.append(digit)
             carries.append(carry)

@@ -1,4 +1,7 @@
-"""One replica as pure functions. `jaxspin.functional` makes them public, and `general` runs batches."""
+"""The single-spin update of one replica, as pure functions.
+
+`jaxspin.functional` makes them public, and the general loop maps them over a batch.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -19,10 +22,10 @@ from .bits import pick
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class NetworkArrays:
-    """`Dynamics` as arrays.
+    """A network, with its rule and its order, as arrays of fixed shape.
 
-    Rows are cut into segments of equal width. If each row is one segment, `first_segments` is None; if
-    the segments are the rows of the dense matrix, so is `neighbours`.
+    The couplings of each spin are cut into segments of equal width. If each spin has one segment,
+    `first_segments` is None; if the segments are the rows of the dense matrix, so is `neighbours`.
     """
 
     first_segments: Any
@@ -37,8 +40,9 @@ class NetworkArrays:
 
     @classmethod
     def of(cls, dynamics: Dynamics, whole_rows: bool = False) -> "NetworkArrays":
-        """With `whole_rows`, each is one segment."""
-        network, matrix = dynamics.network, dynamics.network.couplings
+        """Lay out these dynamics. With `whole_rows`, every spin's couplings are one segment."""
+        network = dynamics.network
+        matrix = dynamics.network.couplings
         degrees = np.diff(matrix.indptr)
         first_segments = neighbours = None
         if _is_dense(network):
@@ -47,11 +51,10 @@ class NetworkArrays:
             width = degrees.max() if whole_rows else min(degrees.max(), _usual_width(network))
             starts = starts_of(np.maximum(1, -(-degrees // max(width, 1))))
             places = np.arange(matrix.nnz) + np.repeat(starts[:-1] * width - matrix.indptr[:-1], degrees)
-            neighbours, weights = (
-                np.zeros((starts[-1], width), np.uint32),
-                np.zeros((starts[-1], width), np.int64),
-            )
-            neighbours.flat[places], weights.flat[places] = matrix.indices, matrix.data
+            neighbours = np.zeros((starts[-1], width), np.uint32)
+            weights = np.zeros((starts[-1], width), np.int64)
+            neighbours.flat[places] = matrix.indices
+            weights.flat[places] = matrix.data
             first_segments = starts if starts[-1] > network.size else None
         arrays = first_segments, neighbours, weights.astype(network.dtype), network.bias.astype(network.dtype)
         more = network.factors.T, network.strengths, dynamics.sites, dynamics.softness
@@ -59,15 +62,17 @@ class NetworkArrays:
 
 
 def has_hubs(network: FixedPoint) -> bool:
-    """Whether some row is too long to pad the others to."""
+    """Whether some spin has so many couplings that the others should not be padded to as many."""
     return not _is_dense(network) and np.diff(network.couplings.indptr).max() > _usual_width(network)
 
 
 def _is_dense(network: FixedPoint) -> bool:
+    """Whether the couplings are better kept as a full matrix."""
     return network.degree > network.size / 4
 
 
 def _usual_width(network: FixedPoint) -> int:
+    """The most couplings in a segment: enough for any spin but a hub."""
     return int(3 * network.degree) + 4
 
 
@@ -78,7 +83,8 @@ class Spins(NamedTuple):
     overlaps: Any  # with each factor
 
     @classmethod
-    def of(cls, model: NetworkArrays, values: Any) -> "Spins":
+    def of(cls, model: NetworkArrays, values: jax.Array) -> "Spins":
+        """These spins, with their overlaps."""
         return cls(values, (model.factors * values[:, None]).sum(axis=0))
 
 
@@ -101,7 +107,8 @@ def update(
 
     Returns the new spins, whether it flipped, and its stability without the low-rank part.
     """
-    spin, factors = pick(spins.values, site), pick(model.factors, site)
+    spin = pick(spins.values, site)
+    factors = pick(model.factors, site)
     coupled = spin * coupled_field(model, spins.values, site)
     low_rank = low_rank_stability(spin, spins.overlaps, factors, model.strengths)
     flips = (coupled + low_rank.sum()).astype(jnp.float32) < limit
@@ -109,7 +116,9 @@ def update(
     return Spins(values, spins.overlaps - jnp.where(flips, 2 * spin * factors, 0)), flips, coupled
 
 
-def low_rank_stability(spin: jax.Array, overlap: jax.Array, entry: jax.Array, strength: Any) -> jax.Array:
+def low_rank_stability(
+    spin: jax.Array, overlap: jax.Array, entry: jax.Array, strength: jax.Array
+) -> jax.Array:
     """What a factor adds to a spin's stability."""
     return (spin * overlap - entry) * (entry * strength)
 
@@ -128,5 +137,5 @@ def coupled_field(model: NetworkArrays, values: jax.Array, site: jax.Array) -> j
 
 
 def low_rank_energy(model: NetworkArrays, spins: Spins) -> jax.Array:
-    """In the network's units."""
+    """The low-rank part of the energy, in the network's integer units."""
     return (spins.overlaps.astype(model.strengths.dtype) ** 2 * model.strengths).sum() / -2

@@ -1,4 +1,8 @@
-"""What the JAX loops have in common: batches of one width, which begin, run and end on the devices."""
+"""What the JAX loops have in common: batches of one width, which begin, run and end on the devices.
+
+A loop compiles one program, which takes a fixed number of steps for a fixed number of replicas. A run
+calls it again and again, and pads the last call with steps that flip nothing.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,16 +15,19 @@ from jax import lax
 from ..._base import bitpack as bitwise
 from ..._base.random import random_spins
 from ...runtime import devices
-from ...runtime.devices import Static
+from ...runtime.devices import PyTree, Static
 from ..contract import Batch, Dynamics, Loop, States
 from .bits import from_long, to_long, with_ghost, words_of
 
-_CACHED_SPINS, _CACHED_LANES = 2**22, 1024  # the most in a CPU's share of a batch
-_WIDE_SPINS, _WIDE_LANES = 2**29, 2**17  # and in an accelerator's
+# The most spins, and the most replicas, in one device's share of a batch. A CPU's should fit its cache.
+_CPU_SPINS = 2**22
+_CPU_LANES = 1024
+_ACCELERATOR_SPINS = 2**29
+_ACCELERATOR_LANES = 2**17
 
 
-class Call(NamedTuple):
-    """Some steps of a run, in a shape that never changes."""
+class DeviceCall(NamedTuple):
+    """The steps that one call of the compiled program takes. Its arrays never change their shapes."""
 
     thresholds: Any  # NaN past the last step, and nothing is below NaN
     softness: Any
@@ -29,18 +36,21 @@ class Call(NamedTuple):
     position: Any
     round: Static  # steps between two looks at how many are left
 
-    def in_rounds(self, take: Callable[[jax.Array, Any], Any], state: Any, stride: int = 1) -> Any:
-        """Apply `take(first step, state)` for every `stride` steps, up to the end of the last round.
+    def in_rounds(
+        self, take: Callable[[jax.Array, PyTree], PyTree], state: PyTree, stride: int = 1
+    ) -> PyTree:
+        """Apply `take(first step, state)` for every `stride` steps, in rounds of a compiled length.
 
-        At each turn of a loop whose length is not compiled in, a GPU stands still until the host has looked.
+        A loop whose length is not compiled in makes a GPU wait for the host at every iteration. Rounds make
+        those waits few.
         """
         length = np.uint32(self.round.value)
 
-        def one_round(k: jax.Array, state: Any) -> Any:
-            def turn(j: jax.Array, state: Any) -> Any:
+        def one_round(k: jax.Array, state: PyTree) -> PyTree:
+            def one_stride(j: jax.Array, state: PyTree) -> PyTree:
                 return take(k * length + j * np.uint32(stride), state)
 
-            return lax.fori_loop(np.uint32(0), length // np.uint32(stride), turn, state)
+            return lax.fori_loop(np.uint32(0), length // np.uint32(stride), one_stride, state)
 
         return lax.fori_loop(np.uint32(0), (self.steps + length - 1) // length, one_round, state)
 
@@ -64,48 +74,50 @@ class JaxLoop(Loop):
     launches: float  # kernels in a step, roughly
 
     def __init__(self, dynamics: Dynamics) -> None:
-        self.dynamics, self.devices, self.step = dynamics, devices.visible(), len(dynamics.sites)
+        self.dynamics = dynamics
+        self.devices = devices.visible()
+        self.step = len(dynamics.sites)
 
-    def install(self, tables: Any, footprint: float) -> None:
+    def install(self, tables: PyTree, footprint: float) -> None:
         """Put the arrays that the programs read on every device. A replica takes `footprint` bytes there."""
         spins, lanes = (
-            (_WIDE_SPINS, _WIDE_LANES) if self.devices.accelerated else (_CACHED_SPINS, _CACHED_LANES)
+            (_ACCELERATOR_SPINS, _ACCELERATOR_LANES) if self.devices.accelerated else (_CPU_SPINS, _CPU_LANES)
         )
         lanes = min(lanes, spins // self.dynamics.network.size)
         lanes = int(min(lanes, self.devices.room(footprint, tables, self.grain)))
-        self.most = len(self.devices) * max(self.grain, lanes - lanes % self._multiple(lanes))
+        self.most = len(self.devices) * max(self.grain, lanes - lanes % self._lane_multiple(lanes))
         with jax.enable_x64(True):
             self.tables = self.devices.copy(tables)
 
     @classmethod
     @abstractmethod
-    def load(cls, tables: Any, words: jax.Array) -> Any:
-        """The loop's own form of packed states."""
+    def load(cls, tables: PyTree, words: jax.Array) -> PyTree:
+        """Convert packed states to the form in which this loop holds them."""
 
     @classmethod
     @abstractmethod
-    def store(cls, tables: Any, state: Any) -> jax.Array:
-        """The inverse of `load`."""
+    def store(cls, tables: PyTree, state: PyTree) -> jax.Array:
+        """Convert the loop's own form of states back to packed ones."""
 
     @classmethod
     @abstractmethod
-    def advance(cls, tables: Any, call: Call, keys: jax.Array, state: Any) -> Any:
-        """The state after the steps of one of `calls`."""
+    def advance(cls, tables: PyTree, call: DeviceCall, keys: jax.Array, state: PyTree) -> PyTree:
+        """The state after the steps of one call."""
 
     @property
     def round(self) -> int:
-        """The steps that are always taken together. Spare ones change nothing, but take their time."""
+        """How many steps are always taken together. Spare ones change nothing, but take their time."""
         return 1
 
-    def calls(self, thresholds: np.ndarray, first: int) -> Iterator[Call]:
-        """The steps from number `first` on. For no steps there is still a call, which compiles."""
+    def calls(self, thresholds: np.ndarray, first: int) -> Iterator[DeviceCall]:
+        """Cut the steps from number `first` on into calls. No steps still give one call, which compiles."""
         in_a_sweep = len(self.dynamics.sites) // self.step
         for start in range(0, len(thresholds) or 1, self.steps_a_call):
             some = thresholds[start : start + self.steps_a_call]
             padded = np.full(self.steps_a_call, np.nan, np.float32)
             padded[: len(some)] = some
             steps, sweep, position = np.array([len(some), *divmod(first + start, in_a_sweep)], np.uint32)
-            yield Call(padded, self.dynamics.softness, steps, sweep, position, Static(self.round))
+            yield DeviceCall(padded, self.dynamics.softness, steps, sweep, position, Static(self.round))
 
     def at_once(self, threads: int) -> int:
         return self.devices.at_once(threads)
@@ -121,38 +133,45 @@ class JaxLoop(Loop):
         return JaxBatch(self, states, keys)
 
     def lanes(self, replicas: int) -> int:
-        """On each device, for a batch of so many replicas."""
+        """How many lanes each device holds, for a batch of so many replicas."""
         share = -(-max(replicas, self.width) // len(self.devices))
-        return share + -share % self._multiple(share)
+        return share + -share % self._lane_multiple(share)
 
-    def _multiple(self, lanes: int) -> int:
-        """A row of 256 bits is one sector of a GPU's memory."""
+    def _lane_multiple(self, lanes: int) -> int:
+        """The number of which a device's lanes are a multiple. 256 bits are one sector of a GPU's memory."""
         return 256 if self.devices.accelerated and lanes >= 256 else self.grain
 
     @classmethod
-    def _begin(cls, tables: Any, size: Static, keys: jax.Array, bits: jax.Array | None) -> Any:
+    def _begin(cls, tables: PyTree, size: Static, keys: jax.Array, bits: jax.Array | None) -> PyTree:
+        """The program that makes a batch's first state, from packed bits or else at random."""
         if bits is None:
             return cls.load(tables, with_ghost(words_of(random_spins(keys, size.value).T)))
         return cls.load(tables, from_long(bits))
 
     @classmethod
-    def _end(cls, tables: Any, state: Any) -> jax.Array:
+    def _end(cls, tables: PyTree, state: PyTree) -> jax.Array:
+        """The program that packs a batch's state into bits."""
         return to_long(cls.store(tables, state))
 
 
 class JaxBatch(Batch):
+    """Replicas under way in a JAX loop. Their state stays on the devices between calls."""
+
     keys: jax.Array
 
     def __init__(self, loop: JaxLoop, states: States, keys: np.ndarray) -> None:
-        self.loop, self.replicas, count = loop, keys.shape[1], len(loop.devices)
+        self.loop = loop
+        self.replicas = keys.shape[1]
+        count = len(loop.devices)
         bits: jax.Array | None
         with jax.enable_x64(True):
             if isinstance(states, JaxBatch):
-                self.keys, bits = states.keys, states.device_bits()
+                self.keys = states.keys
+                bits = states.device_bits()
             else:
                 lanes = loop.lanes(self.replicas)
                 self.keys = loop.devices.split(np.pad(keys, [(0, 0), (0, count * lanes - self.replicas)]))
-                bits = None if states is None else self._sent(np.asarray(states), lanes)
+                bits = None if states is None else self._to_devices(np.asarray(states), lanes)
             common = loop.tables, Static(loop.dynamics.network.size)
             self.state = loop.devices.run(loop._begin, common, self.keys, bits)
 
@@ -165,11 +184,12 @@ class JaxBatch(Batch):
         return None
 
     def device_bits(self) -> jax.Array:
+        """The present states, packed, and left on the devices."""
         with jax.enable_x64(True):
             return self.loop.devices.run(self.loop._end, (self.loop.tables,), self.state)
 
     def bits(self) -> Any:
-        """A CPU scores them faster with Numba."""
+        """The packed states where they are scored fastest: on an accelerator, or else in NumPy for Numba."""
         return self.device_bits() if self.loop.devices.accelerated else np.array(self.device_bits())
 
     def spins(self) -> np.ndarray:
@@ -177,7 +197,8 @@ class JaxBatch(Batch):
             self.bits(), np.empty((self.replicas, self.loop.dynamics.network.size), np.int8)
         )
 
-    def _sent(self, spins: np.ndarray, lanes: int) -> jax.Array:
+    def _to_devices(self, spins: np.ndarray, lanes: int) -> jax.Array:
+        """Pack rows of ±1, and give each device its share."""
         bits = bitwise.pack(spins, lanes // 64)
         return self.loop.devices.deal(
             np.pad(bits, [(0, len(self.loop.devices) - len(bits)), (0, 0), (0, 0)], "edge")

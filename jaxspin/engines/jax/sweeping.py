@@ -1,4 +1,8 @@
-"""The loops that take whole sweeps in a fixed order. They hold spins as [row, replica]."""
+"""What the loops that take whole sweeps in a fixed order have in common.
+
+They hold spins as [row, replica], with the sites rearranged so that those which update together lie in
+neighbouring rows.
+"""
 
 from abc import abstractmethod
 from typing import Any, NamedTuple
@@ -6,12 +10,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import lax
+from jax.typing import ArrayLike
 
 from ..._base.random import random_bits
 from ..._base.rules import noise
+from ...runtime.devices import PyTree
 from ..contract import Dynamics
 from .bits import pick, spins_of, words_of
-from .shared import Call, JaxLoop
+from .shared import DeviceCall, JaxLoop
 
 
 class Order(NamedTuple):
@@ -22,10 +28,12 @@ class Order(NamedTuple):
 
     @classmethod
     def of(cls, dynamics: Dynamics, visited: np.ndarray, end: int, multiple: int = 1) -> "Order":
-        """`visited` holds the row of each of its sites. Clamped spins and the ghost follow from row `end`."""
+        """Put the visited sites in the rows `visited`, and clamped spins and the ghost from row `end` on."""
         size = dynamics.network.size
-        rows, idle = np.zeros(size + 1, np.uint32), np.append(dynamics.clamped, size)
-        rows[dynamics.sites], rows[idle] = visited, end + np.arange(len(idle))
+        rows = np.zeros(size + 1, np.uint32)
+        idle = np.append(dynamics.clamped, size)
+        rows[dynamics.sites] = visited
+        rows[idle] = end + np.arange(len(idle))
         sites = np.full(end + len(idle) + -len(idle) % multiple, size, np.uint32)
         sites[rows] = np.arange(size + 1)
         return cls(sites, rows)
@@ -47,32 +55,32 @@ class SweepNoise(NamedTuple):
 
 
 class SweepLoop(JaxLoop):
-    """Its tables have an `order`. A row holds int8 spins, or words if the loop is `packed`."""
+    """A loop whose step is a sweep. Its tables have an `order`, and its rows hold int8, or words of bits."""
 
-    packed = False
+    packed = False  # whether a row holds words of bits
 
     @property
     def round(self) -> int:
-        """Several, where a sweep is about as short as a GPU's wait for the host."""
+        """How many sweeps are taken together: several, where one is as short as a GPU's wait for the host."""
         spins = self.dynamics.network.size * self.lanes(1)
         return 4 if self.devices.accelerated and self.packed and self.launches < 100 and spins < 2**28 else 1
 
     @classmethod
     @abstractmethod
-    def sweep(cls, tables: Any, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
+    def sweep(cls, tables: PyTree, sweep: SweepNoise, spins: jax.Array) -> jax.Array:
         """The spins after one sweep."""
 
     @classmethod
-    def load(cls, tables: Any, words: jax.Array) -> jax.Array:
+    def load(cls, tables: PyTree, words: jax.Array) -> jax.Array:
         rows = pick(words, tables.order.sites)
         return rows if cls.packed else spins_of(rows)
 
     @classmethod
-    def store(cls, tables: Any, state: jax.Array) -> jax.Array:
+    def store(cls, tables: PyTree, state: jax.Array) -> jax.Array:
         return pick(state if cls.packed else words_of(state), tables.order.rows)
 
     @classmethod
-    def advance(cls, tables: Any, call: Call, keys: jax.Array, state: jax.Array) -> jax.Array:
+    def advance(cls, tables: PyTree, call: DeviceCall, keys: jax.Array, state: jax.Array) -> jax.Array:
         def one(k: jax.Array, spins: jax.Array) -> jax.Array:
             return cls.sweep(
                 tables, SweepNoise(keys, call.sweep + k, pick(call.thresholds, k), call.softness), spins
@@ -81,14 +89,16 @@ class SweepLoop(JaxLoop):
         return call.in_rounds(one, state)
 
 
-def rows_from(array: jax.Array, first: Any, count: int) -> jax.Array:
+def rows_from(array: jax.Array, first: ArrayLike, count: int) -> jax.Array:
+    """`array[first : first + count]`, where `first` is known only when the program runs."""
     return lax.dynamic_slice_in_dim(array, first, count, allow_negative_indices=False)
 
 
-def with_rows(array: jax.Array, first: Any, rows: jax.Array) -> jax.Array:
+def with_rows(array: jax.Array, first: ArrayLike, rows: jax.Array) -> jax.Array:
+    """The array with `rows` written from row `first` on."""
     return lax.dynamic_update_slice_in_dim(array, rows, first, 0, allow_negative_indices=False)
 
 
-def separately(arrays: Any) -> Any:
+def fusion_barrier(arrays: PyTree) -> PyTree:
     """Make a kernel end here. XLA would else split a long computation at random, and repeat parts of it."""
     return lax.optimization_barrier(arrays)
