@@ -22,10 +22,15 @@ from jaxspin.engines import Dynamics
 from jaxspin.engines.numba import packed, sparse
 
 RUN = """
-import networkx as nx, jaxspin as js
-result = js.anneal(js.MaxCut(nx.gnm_random_graph(200, 900, seed=1)), 1100, schedule=[3, 2, 1], seed=1)
-print(result.loop, result.values.tolist())
+import sys, numpy as np, jaxspin as js
+for largest in map(int, sys.argv[1:]):
+    upper = np.triu(np.random.default_rng(1).integers(-largest, largest + 1, (200, 200)), 1)
+    upper *= np.random.default_rng(2).random(upper.shape) < 0.03
+    schedule = [3 * largest, largest, 1]
+    result = js.anneal(js.Network(upper + upper.T), 1100, schedule=schedule, seed=1)
+    print(result.loop, result.values.tolist())
 """
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
 
 @given(st.integers(0, 600), st.integers(0, 1100), st.sampled_from([1, 8]))
@@ -58,6 +63,23 @@ def test_packed_loop_keeps_the_first_state_of_lowest_energy(size, largest, rule)
     np.testing.assert_array_equal(batch.best_spins(), states[energies.argmin(axis=0), range(530)])
 
 
+@pytest.mark.parametrize(
+    ("loop", "order"), [("numba-sparse", "sequential"), ("numba-random_order", "random")]
+)
+@pytest.mark.parametrize(("rank", "largest"), [(0, 1), (2, 2), (1, 2**31)])
+def test_loops_keep_the_same_best_states_as_the_general_one(use_loop, loop, order, rank, largest):
+    factors = np.random.default_rng(1).integers(-largest, largest + 1, (30, rank))
+    strengths = np.array([-0.375, 0.25])[:rank] / largest**2
+    network = js.Network(*truth.random_network(30, 2), factors=factors, strengths=strengths)
+    settings = {"rule": "glauber", "order": order, "schedule": [9, 3, 1, 20, 5], "keep_best": True, "seed": 3}
+    use_loop("numba-general")
+    expected = js.anneal(network, 130, **settings)
+    use_loop(loop)
+    visited = js.anneal(network, 130, **settings).visited
+    assert (visited.states == expected.visited.states).all(axis=1).sum() >= 129
+    assert (visited.values < expected.values).mean() > 0.5
+
+
 def test_a_new_instance_compiles_nothing():
     def signatures_after(size):
         for kind in "whole", "real":
@@ -72,12 +94,24 @@ def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
     assert jit.kernel(lambda x: x + 1)(1) == 2
 
 
-def test_a_processor_without_wide_vectors_gives_the_same_packed_result(tmp_path):
-    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+@pytest.mark.parametrize(
+    ("processor", "weights", "loops"),
+    [
+        ({"NUMBA_CPU_NAME": "generic"}, [1], ["packed"]),
+        pytest.param(
+            AVX2,
+            [1, 999, 10**6, 10**12],  # the last three take fields of 16, 32 and 64 bits
+            ["packed", "sparse", "sparse", "sparse"],
+            marks=pytest.mark.skipif(not jit.HAS_AVX2, reason="this processor has no AVX2"),
+        ),
+    ],
+)
+def test_narrower_vectors_give_the_same_result(processor, weights, loops):
+    command = [sys.executable, "-c", RUN, *map(str, weights)]
     here, there = (
-        subprocess.check_output([sys.executable, "-c", RUN], env=os.environ | extra) for extra in ({}, plain)
+        subprocess.check_output(command, env=os.environ | extra, text=True) for extra in ({}, processor)
     )
-    assert here.startswith(b"packed")
+    assert [line.split()[0] for line in here.splitlines()] == loops
     assert here == there
 
 

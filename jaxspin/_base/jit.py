@@ -16,7 +16,9 @@ from .kernel_cache import KernelCache
 
 _FEATURES = numba.config.CPU_FEATURES
 _FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-REGISTER_WORDS = 8 if "+avx512f" in _FEATURES else 4  # 64-bit words in a vector register
+HAS_AVX2 = "+avx2" in _FEATURES
+HAS_AVX512 = "+avx512f" in _FEATURES
+REGISTER_WORDS = 8 if HAS_AVX512 else 4  # 64-bit words in a vector register
 
 # Kernels allocate nothing, so they need no reference counts (`_nrt`).
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -50,6 +52,7 @@ for _shared in (
     random.uniform,
     random.below,
     rules.noise,
+    rules.odds,
     rules.logarithm,
 ):
     inline(_shared)

@@ -25,8 +25,13 @@ def named(rule: str, *others: str) -> str:
 
 def noise(bits: Array, softness: Array) -> Array:
     """The rule's float32 noise, from 32 random bits."""
+    return logarithm(odds(bits, softness))
+
+
+def odds(bits: Array, softness: Array) -> Array:
+    """The exponential of the noise."""
     u = uniform(bits)
-    return logarithm((float32(1) - u * softness) / u)
+    return (float32(1) - u * softness) / u
 
 
 def flip_probability(ratio: Array, softness: Array) -> Array:

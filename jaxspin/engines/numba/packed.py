@@ -13,10 +13,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int8, int64, uint8, uint32, uint64
+from numpy import int64, uint8, uint32, uint64
 
-from ..._base import bitpack
-from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
+from ..._base.jit import HAS_AVX512, REGISTER_WORDS, aligned_zeros, inline, kernel
 from ..._base.random import SECOND_DRAW, Array, random_bits, sfc64, view
 from ..._base.simd import (
     element,
@@ -34,6 +33,7 @@ from ..._base.simd import (
 )
 from ..bonds import DIGITS, choose, flip_chances, full_adder, unit_bonds
 from ..contract import Dynamics
+from .best import SweepLog, sweep_logger
 from .shared import BitBatch, NumbaLoop
 
 WORDS = REGISTER_WORDS  # each word has its own random numbers, so results do not depend on how many there are
@@ -47,6 +47,7 @@ _DIGIT_MASKS = -(np.arange(2**10)[:, None] >> np.arange(16) & 1).astype(np.int32
 _ONES = ~uint64(0)
 _full_adder = inline(full_adder)
 _choose = inline(choose)
+_log_sweep = sweep_logger(WORDS)
 
 
 class _Bonds(NamedTuple):
@@ -69,12 +70,10 @@ class _Scratch(NamedTuple):
 
 
 class _Best(NamedTuple):
-    """What `keep_best` needs. Without it the arrays are empty."""
+    """What `keep_best` needs."""
 
-    changed: np.ndarray  # [group, site, word]: the spins that differ from the best state
-    excess: np.ndarray  # [group, plane, word]: half the energy above that of the best state
-    flips: np.ndarray  # [position, word] in this sweep
-    records: np.ndarray  # [position, word]: the lanes that this update took to a new lowest energy
+    log: SweepLog
+    excess: np.ndarray  # [group, plane, word]: half the energy above that of the last record
 
 
 class Packed(NumbaLoop):
@@ -116,7 +115,7 @@ class Packed(NumbaLoop):
 
 class _Batch(BitBatch):
     def __init__(self, loop: Packed, spins: np.ndarray, keys: np.ndarray) -> None:
-        super().__init__(spins, keys, WORDS)
+        super().__init__(loop.dynamics, spins, keys, WORDS)
         self.loop = loop
         self.scratch = _Scratch(
             planes=aligned_zeros((PLANES, WORDS), uint64),
@@ -124,15 +123,10 @@ class _Batch(BitBatch):
             functions=aligned_zeros((16, WORDS), uint64),
             digits=np.empty((len(loop.stabilities), 16), uint8),
         )
-        kept = loop.dynamics.keep_best
-        groups = len(self.packed) if kept else 0
-        energy_planes = int(2 * loop.bonds.degrees.sum()).bit_length() + 1
-        self.best = _Best(
-            changed=aligned_zeros((groups, *self.packed.shape[1:]), uint64),
-            excess=aligned_zeros((groups, energy_planes, WORDS), uint64),
-            flips=aligned_zeros((loop.step if kept else 0, WORDS), uint64),
-            records=aligned_zeros((loop.step if kept else 0, WORDS), uint64),
-        )
+        self.best = None
+        if self.log:
+            planes = int(2 * loop.bonds.degrees.sum()).bit_length() + 1
+            self.best = _Best(self.log, aligned_zeros((len(self.packed), planes, WORDS), uint64))
 
     def advance(self, thresholds: np.ndarray, first: int) -> None:
         loop = self.loop
@@ -143,15 +137,11 @@ class _Batch(BitBatch):
             )
             _sweep(self.packed, self.keys, loop.bonds, self.scratch, self.best, sites, chances, first + start)
 
-    def best_spins(self) -> np.ndarray:
-        spins = np.empty((self.replicas, self.loop.dynamics.network.size), int8)
-        return bitpack.unpack(self.packed ^ self.best.changed, spins)
-
 
 @inline
 def _add(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
     """`full_adder` in five instructions, of which two follow `c`. AVX-512 needs only one for each result."""
-    if REGISTER_WORDS == 8:
+    if HAS_AVX512:
         return _full_adder(a, b, c)
     differ = a ^ b
     return differ ^ c, (a & b) | (differ & c)
@@ -325,7 +315,7 @@ def _follow_energy(
     """
     zero = splat(uint64(0), WORDS)
     excess = best.excess[group]
-    kept = load(best.records, (position - 1) * WORDS, WORDS) ^ _ONES if position else zero ^ _ONES
+    kept = load(best.log.records, (position - 1) * WORDS, WORDS) ^ _ONES if position else zero ^ _ONES
     doubled = zero
     borrow = zero
     carry = zero
@@ -337,28 +327,18 @@ def _follow_energy(
         store(excess, plane * WORDS, total)
         doubled = load(count, plane * WORDS, WORDS) if plane < planes else zero
         plane = opaque(plane + 1)
-    store(best.flips, position * WORDS, flips)
-    store(best.records, position * WORDS, total)
+    store(best.log.flips, position * WORDS, flips)
+    store(best.log.records, position * WORDS, total)
 
 
 @inline
-def _note_best(best: _Best, group: int, sites: np.ndarray) -> None:
-    """After a sweep, find the spins that have flipped since each lane's last record."""
-    last = load(best.records, (len(sites) - 1) * WORDS, WORDS)
-    for plane in range(best.excess.shape[1]):
-        store(
-            best.excess[group], plane * WORDS, load(best.excess[group], plane * WORDS, WORDS) & (last ^ _ONES)
-        )
-    improved = splat(uint64(0), WORDS)
-    for position in range(len(sites)):
-        improved |= load(best.records, position * WORDS, WORDS)
-    before_record = splat(uint64(0), WORDS)
-    for position in range(len(sites) - 1, -1, -1):
-        place = element(sites, position) * WORDS
-        before_record |= load(best.records, position * WORDS, WORDS)
-        earlier = load(best.changed[group], place, WORDS) & (improved ^ _ONES)
-        since = load(best.flips, position * WORDS, WORDS) & (before_record ^ _ONES)
-        store(best.changed[group], place, earlier ^ since)
+def _close_sweep(best: _Best, group: int, sites: np.ndarray) -> None:
+    """Clear the excess after a record in the last update, and log the sweep."""
+    excess = best.excess[group]
+    kept = load(best.log.records, (len(sites) - 1) * WORDS, WORDS) ^ _ONES
+    for plane in range(len(excess)):
+        store(excess, plane * WORDS, load(excess, plane * WORDS, WORDS) & kept)
+    _log_sweep(best.log, group, sites)
 
 
 @kernel
@@ -367,7 +347,7 @@ def _sweep(
     keys: np.ndarray,
     bonds: _Bonds,
     scratch: _Scratch,
-    best: _Best,
+    best: _Best | None,
     sites: np.ndarray,
     chances: np.ndarray,
     first: int,
@@ -412,7 +392,7 @@ def _sweep(
                     counter = (keys, group * WORDS * 64, first + step, position)
                     flips = _settle(flips, unsettled, scratch, planes, chances[step], top, counter)
                 store(words, site * WORDS, load(words, site * WORDS, WORDS) ^ flips)
-                if len(best.flips):
+                if best is not None:
                     _follow_energy(best, group, position, flips, scratch.planes, planes, top - reach)
-            if len(best.flips):
-                _note_best(best, group, sites)
+            if best is not None:
+                _close_sweep(best, group, sites)

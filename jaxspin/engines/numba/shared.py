@@ -1,18 +1,21 @@
 """What the CPU loops have in common."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
-from numpy import float64
+from numpy import float32, float64, int8, int32, int64, uint32
 
-from ..._base import bitpack as bitwise
+from ..._base import bitpack
 from ..._base.jit import inline
-from ..._base.random import Array
-from ..._base.simd import load, store, where
+from ..._base.random import Array, view
+from ..._base.rules import logarithm, odds
+from ..._base.simd import load, splat, store, where
 from ...model.fixed_point import FixedPoint
 from ..contract import Batch, Dynamics, Loop
+from .best import SweepLog
 
-LANES = 64
+LANES = 64  # replicas in a group, which are updated together
 USUAL_FLIP_RATE = 0.25  # what cost estimates assume
 _BATCH_SPINS = 2**18  # a batch of a small network grows to this many spins, which hides the cost of a call
 
@@ -20,7 +23,7 @@ _BATCH_SPINS = 2**18  # a batch of a small network grows to this many spins, whi
 class NumbaLoop(Loop):
     """A loop of the Numba engine."""
 
-    by_sweeps: bool
+    by_sweeps: bool  # whether a step is a sweep, or a single update
 
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics = dynamics
@@ -39,16 +42,41 @@ class NumbaLoop(Loop):
 class BitBatch(Batch):
     """A batch whose states are packed, with a key for every lane."""
 
-    def __init__(self, spins: np.ndarray, keys: np.ndarray, words: int) -> None:
+    def __init__(self, dynamics: Dynamics, spins: np.ndarray, keys: np.ndarray, words: int) -> None:
         self.replicas = len(spins)
-        self.packed = bitwise.pack(spins, words)
+        self.packed = bitpack.pack(spins, words)
         self.keys = fill_lanes(keys.T, 64 * words).T.copy()
+        self.log = SweepLog.of(self.packed, len(dynamics.sites)) if dynamics.keep_best else None
 
     def spins(self) -> np.ndarray:
-        return bitwise.unpack(self.packed, np.empty((self.replicas, self.packed.shape[1] - 1), np.int8))
+        return self._unpacked(self.packed)
 
     def bits(self) -> np.ndarray:
         return self.packed
+
+    def best_spins(self) -> np.ndarray:
+        return self._unpacked(self.packed ^ self.log.changed) if self.log else super().best_spins()
+
+    def _unpacked(self, bits: np.ndarray) -> np.ndarray:
+        return bitpack.unpack(bits, np.empty((self.replicas, bits.shape[1] - 1), int8))
+
+
+class LowRank(NamedTuple):
+    """The low-rank part of a network, for loops that update a group of replicas together."""
+
+    factors: np.ndarray  # int32 if every overlap fits, since then twice as many fill a register
+    strengths: np.ndarray
+
+    @classmethod
+    def of(cls, network: FixedPoint) -> "LowRank":
+        """The network's factors in the narrowest type."""
+        fits = np.abs(network.factors).sum(axis=1).max(initial=0) < 2**30
+        return cls(network.factors.astype(int32 if fits else int64), network.strengths)
+
+    def overlaps(self, spins: np.ndarray) -> np.ndarray:
+        """Each factor's overlap with each state, as [group, factor, lane]."""
+        overlaps = fill_lanes(np.einsum("ri,ki->rk", spins, self.factors), LANES)
+        return overlaps.reshape(len(overlaps) // LANES, LANES, len(self.factors)).swapaxes(1, 2).copy()
 
 
 def fill_lanes(rows: np.ndarray, lanes: int) -> np.ndarray:
@@ -66,10 +94,17 @@ def local_fields(network: FixedPoint, spins: np.ndarray, out: np.ndarray) -> np.
     return out
 
 
-def lane_overlaps(network: FixedPoint, spins: np.ndarray) -> np.ndarray:
-    """Each factor's overlap with each state, as [group, factor, lane]."""
-    overlaps = fill_lanes(network.overlaps(spins), LANES)
-    return overlaps.reshape(len(overlaps) // LANES, LANES, network.rank).swapaxes(1, 2).copy()
+@inline
+def bits_to_noise(draws: np.ndarray, rows: int, softness: float32) -> None:
+    """Turn the first rows of `draws` from random bits, viewed as float32, into the rule's noise.
+
+    Two passes are faster than one, whose long chain of dependent instructions would leave the processor idle.
+    """
+    for row in range(rows):
+        bits = view(load(draws, row * LANES, LANES), uint32)
+        store(draws, row * LANES, odds(bits, splat(softness, LANES)))
+    for row in range(rows):
+        store(draws, row * LANES, logarithm(load(draws, row * LANES, LANES)))
 
 
 @inline
@@ -79,14 +114,6 @@ def signed(up: Array, value: Array) -> Array:
 
 
 @inline
-def factor_stability(overlaps: np.ndarray, k: int, factor: Array, strength: float, up: Array) -> Array:
-    """What factor k adds to the stability in every lane."""
-    others = signed(up, load(overlaps, k * LANES, LANES)) - factor
-    return others.astype(float64) * (factor.astype(float64) * strength)
-
-
-@inline
-def move_overlap(overlaps: np.ndarray, k: int, factor: Array, up: Array, flips: Array) -> None:
-    """Keep the overlaps of factor k in step with the lanes that flip."""
-    overlap = load(overlaps, k * LANES, LANES)
-    store(overlaps, k * LANES, where(flips, overlap - signed(up, factor + factor), overlap))
+def factor_stability(overlap: Array, factor: Array, strength: float, up: Array) -> Array:
+    """What one factor adds to the stability in every lane."""
+    return (signed(up, overlap) - factor).astype(float64) * (factor.astype(float64) * strength)

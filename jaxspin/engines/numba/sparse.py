@@ -1,22 +1,26 @@
-"""Lanes: 64 replicas visit each site together, and sum its field afresh. For any weights, in fixed order."""
+"""The loop for any weights in fixed order: 64 replicas visit each site together, and sum its field afresh."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, float64, uint32, uint64
+from numpy import float32, float64, int64, uint32, uint64
 
-from ..._base.jit import aligned_zeros, kernel
-from ..._base.random import random_bits
-from ..._base.rules import noise
-from ..._base.simd import load, mask_of, opaque, splat, store, where, word_of
+from ..._base.jit import aligned_zeros, inline, kernel
+from ..._base.random import Array, random_bits, view
+from ..._base.simd import add_where, element, load, mask_of, opaque, splat, store, where, word_of
 from ..contract import Dynamics
 from ..rows import Rows
-from .shared import LANES, BitBatch, NumbaLoop, factor_stability, lane_overlaps, move_overlap, signed
+from .best import SweepLog, low_rank_energies, sweep_logger
+from .shared import LANES, BitBatch, LowRank, NumbaLoop, bits_to_noise, factor_stability, fill_lanes, signed
 
 AHEAD = 32  # sites whose noise is drawn at a time, away from the unpredictable branches
+_log_sweep = sweep_logger(1)
 
 
 class Sparse(NumbaLoop):
+    """Sweeps in fixed order over any network."""
+
     name = "sparse"
     grain = LANES
     by_sweeps = True
@@ -27,11 +31,12 @@ class Sparse(NumbaLoop):
         # A field is its value with every neighbour down, plus twice the weight of each one that is up.
         self.all_down = network.all_down.astype(network.dtype)
         self.rows = Rows.of(network.couplings, network.dtype, times=2)
+        self.low_rank = LowRank.of(network)
 
     @staticmethod
     def cost(dynamics: Dynamics, replicas: int) -> float:
         network = dynamics.network
-        if not dynamics.whole_sweeps:
+        if not dynamics.in_sweeps:
             return math.inf
         return math.ceil(replicas / LANES) * (
             16 + network.degree * network.dtype.itemsize / 4 + 12 * network.rank
@@ -41,51 +46,118 @@ class Sparse(NumbaLoop):
         return _Batch(self, spins, keys)
 
 
+class _Best(NamedTuple):
+    """What `keep_best` needs. The energies are those of a `FlipLog`."""
+
+    log: SweepLog
+    excess: np.ndarray
+    low_rank: np.ndarray
+
+
 class _Batch(BitBatch):
     def __init__(self, loop: Sparse, spins: np.ndarray, keys: np.ndarray) -> None:
-        super().__init__(spins, keys, words=1)
+        super().__init__(loop.dynamics, spins, keys, words=1)
         self.loop = loop
-        self.overlaps = lane_overlaps(loop.dynamics.network, spins)
-        self.limits = aligned_zeros((AHEAD, LANES), float32)
+        self.overlaps = loop.low_rank.overlaps(spins)
+        self.noises = aligned_zeros((AHEAD, LANES), float32)
+        self.best = None
+        if self.log:
+            low_rank = low_rank_energies(loop.dynamics.network, fill_lanes(spins, LANES))
+            self.best = _Best(self.log, np.zeros(len(low_rank), int64), low_rank)
 
     def advance(self, thresholds: np.ndarray, first: int) -> None:
-        loop, dynamics, network = self.loop, self.loop.dynamics, self.loop.dynamics.network
-        state = self.packed, self.overlaps, self.keys, self.limits
-        model = *loop.rows, loop.all_down, network.factors, network.strengths
-        _sweep(state, model, dynamics.sites, dynamics.softness, thresholds, first)
+        loop = self.loop
+        state = (self.packed, self.overlaps, self.keys, self.noises)
+        model = (*loop.rows, loop.all_down, *loop.low_rank)
+        _sweep(state, model, self.best, loop.dynamics.sites, loop.dynamics.softness, thresholds, first)
+
+
+@inline
+def _fresh_mask(word: uint64) -> Array:
+    """`mask_of` for use inside a loop. With AVX2, a mask that LLVM makes beforehand is kept lane by lane."""
+    return mask_of(opaque(word))
+
+
+@inline
+def _follow_energy(
+    best: _Best, group: int, position: int, flips: uint64, stability: Array, low_rank: Array
+) -> None:
+    """Note which lanes flipped, and which of them set a record."""
+    lane = group * LANES
+    excess = load(best.excess, lane, LANES)
+    excess = where(mask_of(flips), excess + stability.astype(int64), excess)
+    best_low_rank = load(best.low_rank, lane, LANES)
+    records = word_of(excess.astype(float64) * 2.0 < best_low_rank - low_rank) & flips
+    store(best.excess, lane, where(mask_of(records), 0, excess))
+    store(best.low_rank, lane, where(mask_of(records), low_rank, best_low_rank))
+    best.log.flips[position, 0] = flips
+    best.log.records[position, 0] = records
+
+
+@inline
+def _low_rank_energy(strengths: np.ndarray, overlaps: np.ndarray) -> Array:
+    """The low-rank part of every lane's energy."""
+    energy = splat(0.0, LANES)
+    for k in range(len(strengths)):
+        overlap = load(overlaps, k * LANES, LANES).astype(float64)
+        energy -= overlap * overlap * (strengths[k] / 2)
+    return energy
 
 
 @kernel
 def _sweep(
-    state: tuple, model: tuple, sites: np.ndarray, softness: float32, thresholds: np.ndarray, first: int
+    state: tuple[np.ndarray, ...],
+    model: tuple[np.ndarray, ...],
+    best: _Best | None,
+    sites: np.ndarray,
+    softness: float32,
+    thresholds: np.ndarray,
+    first: int,
 ) -> None:
-    bits, all_overlaps, keys, limits = state
+    """Make one sweep at each threshold."""
+    bits, all_overlaps, keys, noises = state
     starts, neighbours, doubled, all_down, factors, strengths = model
     for group in range(len(bits)):
-        words, overlaps = bits[group, :, 0], all_overlaps[group]
-        low, high = load(keys[0], group * LANES, LANES), load(keys[1], group * LANES, LANES)
+        words = bits[group]
+        overlaps = all_overlaps[group]
+        low = load(keys[0], group * LANES, LANES)
+        high = load(keys[1], group * LANES, LANES)
         for step in range(len(thresholds)):
-            sweep, threshold = splat(uint32(first + step), LANES), thresholds[step]
+            sweep = splat(uint32(first + step), LANES)
+            threshold = thresholds[step]
             for start in range(0, len(sites), AHEAD):
-                some = sites[start : start + AHEAD]
-                for ahead in range(len(some)):
+                count = min(AHEAD, len(sites) - start)
+                for ahead in range(count):
                     draw = random_bits(low, high, sweep, splat(uint32(start + ahead), LANES))
-                    store(limits, ahead * LANES, noise(draw, splat(softness, LANES)) * threshold)
-                for ahead, site in enumerate(some):
-                    field, edge, end = splat(all_down[site], LANES), starts[site], starts[site + 1]
+                    store(noises, ahead * LANES, view(draw, float32))
+                bits_to_noise(noises, count, softness)
+                for ahead in range(count):
+                    site = element(sites, start + ahead)
+                    field = splat(all_down[site], LANES)
+                    edge = starts[site]
+                    end = starts[site + 1]
                     while edge < end:
-                        field = where(mask_of(bits[group, neighbours[edge], 0]), field + doubled[edge], field)
+                        field = add_where(words, neighbours[edge], field, doubled[edge])
                         edge = opaque(edge + uint64(1))
-                    up, limit = mask_of(words[site]), load(limits, ahead * LANES, LANES)
+                    word = element(words, site)
+                    coupled = signed(mask_of(word), field)
+                    limit = load(noises, ahead * LANES, LANES) * threshold
                     if len(strengths) == 0:
-                        words[site] ^= word_of(signed(up, field).astype(float32) < limit)
-                        continue
-                    stability = signed(up, field).astype(float64)
-                    for k in range(len(strengths)):
-                        stability += factor_stability(
-                            overlaps, k, splat(factors[k, site], LANES), strengths[k], up
-                        )
-                    flips = stability.astype(float32) < limit
-                    words[site] ^= word_of(flips)
-                    for k in range(len(strengths)):
-                        move_overlap(overlaps, k, splat(factors[k, site], LANES), up, flips)
+                        flips = word_of(coupled.astype(float32) < limit)
+                    else:
+                        stability = coupled.astype(float64)
+                        for k in range(len(strengths)):
+                            overlap = load(overlaps, k * LANES, LANES)
+                            factor = splat(factors[k, site], LANES)
+                            stability += factor_stability(overlap, factor, strengths[k], _fresh_mask(word))
+                        flips = word_of(stability.astype(float32) < limit)
+                        for k in range(len(strengths)):
+                            overlap = load(overlaps, k * LANES, LANES)
+                            change = signed(_fresh_mask(word), splat(factors[k, site], LANES) * 2)
+                            store(overlaps, k * LANES, where(_fresh_mask(flips), overlap - change, overlap))
+                    words[site, 0] = word ^ flips
+                    if best is not None:
+                        low_rank = _low_rank_energy(strengths, overlaps)
+                        _follow_energy(best, group, start + ahead, flips, coupled, low_rank)
+            if best is not None:
+                _log_sweep(best.log, group, sites)
