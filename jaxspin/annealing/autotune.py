@@ -29,15 +29,16 @@ FULL_MEMORY = 0.5  # hotter rungs, with less, count for little
 EVEN_SHARE = 0.02  # of the sweeps go to each factor e of temperature, for the few spins that counts overlook
 FROZEN_SHARE = 0.002  # the ladder ends when no more of the spins can change
 WIDEST_RUNG = math.log(4)  # a leap over an empty range counts as no more
-KNOTS = 257
+KNOTS = 257  # temperatures that define the schedule
 TRIAL_SWEEPS = 48  # for each rule
-LONG_CHAIN = 32  # spins
+LONG_CHAIN = 32  # spins in a row that each have two couplings
 
 _KEYS = replica_keys(SEED, 0, REPLICAS)
-_findings: WeakKeyDictionary[Network, dict] = WeakKeyDictionary()
+_findings: WeakKeyDictionary[Network, dict] = WeakKeyDictionary()  # so that a network is probed once
 
 
 class Rung(NamedTuple):
+    """What the pilot saw at one temperature of its ladder."""
     temperature: float  # in the network's integer units
     activity: float  # the mean number of spins that changed
     weighted_activity: float  # the same, with each spin counted by its typical field
@@ -45,10 +46,14 @@ class Rung(NamedTuple):
 
 
 class Pilot:
-    """Scouts ahead of a run of `sweeps` sweeps. `spins` holds how far it got, in case the run is stopped."""
+    """Finds the schedule and the rule for a run of `sweeps` sweeps.
+
+    `spins` holds the states that it has reached, which are the answer if the run is stopped so early.
+    """
 
     def __init__(self, network: Network, control: Control, sweeps: int) -> None:
-        self.network, self.control = network, control
+        self.network = network
+        self.control = control
         self.sweeps = min(sweeps, 4 * TRIAL_SWEEPS)
         self.findings = _findings.setdefault(network, {}).setdefault(self.sweeps, {})
         self.spins = np.empty((0, network.size), np.int8)
@@ -75,27 +80,38 @@ class Pilot:
         return self.findings[order]
 
     def _trial(self, rule: str, order: str, sweeps: int) -> np.ndarray:
-        """Final energies, on a scale whose squares stay finite."""
-        network, schedule = self.network, self.findings["schedule"]
+        """The final energies of a short anneal with this rule, scaled so that their squares stay finite."""
+        network = self.network
+        schedule = self.findings["schedule"]
         spins = anneal_states(
             network, random_spins(_KEYS, network.size), _KEYS, schedule, sweeps, rule, self.control, order
         )
         return evaluate(network.energy_of_bits, spins) / (network.magnitude or 1)
 
     def _ladder(self) -> list[Rung]:
-        fixed, size = self.network.fixed, self.network.size
+        """Cool from far above the typical field until the spins freeze, and record each rung on the way."""
+        fixed = self.network.fixed
+        size = self.network.size
         # A spin with a bias and no coupling needs no annealing: the closing descent sets it.
         counted = (np.diff(fixed.couplings.indptr) > 0) | fixed.factors.any(axis=0) | (fixed.bias == 0)
         counted |= not fixed.typical_fields[counted].any()
-        weights, self.spins = fixed.typical_fields[counted], random_spins(_KEYS, size)
-        temperature, rungs, steepest = 2 * weights.max() or 1.0, list[Rung](), 0.0
-        running, sweep, least_share = None, 0, FROZEN_SHARE
+        weights = fixed.typical_fields[counted]
+        self.spins = random_spins(_KEYS, size)
+        temperature = 2 * weights.max() or 1.0
+        rungs = list[Rung]()
+        steepest = 0.0
+        running = None
+        sweep = 0
+        least_share = FROZEN_SHARE
         while not self.control.stopped():
             fitting = self.network.at(float(fixed.energy(temperature)))
             if fitting is not running:
                 loop = engines.loop_for("numba", Dynamics.sequential(fitting, "glauber"), REPLICAS)
-                running, batch = fitting, loop.start(self.spins, _KEYS)
-            threshold, steps, words = fitting.thresholds(fixed.energy(temperature)), size // loop.step, []
+                running = fitting
+                batch = loop.start(self.spins, _KEYS)
+            threshold = fitting.thresholds(fixed.energy(temperature))
+            steps = size // loop.step
+            words = []
             for sweeps in (2, 3) if self.sweeps >= 100 else (1, 1):  # to settle, and to watch
                 batch.advance(np.full(sweeps * steps, threshold), sweep * steps)
                 words.append(batch.bits()[0, :size, 0][counted])
@@ -119,23 +135,25 @@ class Pilot:
 
 
 def _rung(temperature: float, before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Rung:
-    """Compare each replica's later spins with its own earlier ones, and with those of the next replica."""
-    changed, apart = np.bitwise_count(before ^ after), np.bitwise_count(before ^ (after << 1 | after >> 63))
-    moved, spread = (changed * weights).sum(), (apart * weights).sum()
+    """Measure a rung, by comparing each replica's later spins with its earlier ones and with another's."""
+    changed = np.bitwise_count(before ^ after)
+    apart = np.bitwise_count(before ^ (after << 1 | after >> 63))
+    moved = (changed * weights).sum()
+    spread = (apart * weights).sum()
     return Rung(temperature, changed.sum() / REPLICAS, moved / REPLICAS, 1 - moved / spread if spread else 0)
 
 
 def _knots(rungs: list[Rung]) -> np.ndarray:
-    """Temperatures at equal steps of time, from the top rung to well below the last."""
+    """Turn the rungs into a schedule: temperatures at equal steps of time, down to well below the last."""
     bottom = rungs[-1]._replace(temperature=rungs[-1].temperature / 4)
     temperatures, *activities, memory = np.array([*rungs, bottom]).T
-    logs, memory = np.log(temperatures), np.maximum.accumulate(memory.clip(0)) / max(memory.max(), 1e-9)
+    logs = np.log(temperatures)
+    memory = np.maximum.accumulate(memory.clip(0)) / max(memory.max(), 1e-9)
     widths = np.minimum(-np.diff(logs), WIDEST_RUNG)
     stilled = np.abs(np.diff(np.minimum.accumulate(activities, axis=1))) / widths
     useful = widths * np.sqrt(stilled) * np.minimum(1, (memory[:-1] + memory[1:]) / 2 / FULL_MEMORY) ** 2
-    useful = sum(
-        shares / (shares.sum() or 1) for shares in useful
-    )  # neither many light spins nor few heavy ones prevail
+    # Both counts weigh the same, so that neither many light spins nor few heavy ones prevail.
+    useful = sum(shares / (shares.sum() or 1) for shares in useful)
     even = min(EVEN_SHARE * widths.sum(), 0.4)
     time = np.cumsum([0, *(even * widths / widths.sum() + (1 - even) * useful / 2)])
     return np.exp(np.interp(np.linspace(0, time[-1], KNOTS), time, logs))
@@ -179,7 +197,10 @@ def _gaps(network: FixedPoint, spins: np.ndarray) -> np.ndarray:
 
 
 def _has_long_chain(couplings: sparse.csr_array) -> bool:
-    """Sequential Metropolis never removes a chain's domain walls, and a total energy can hide that."""
+    """Whether the network holds a long chain of spins.
+
+    Sequential Metropolis never removes a chain's domain walls, and a total energy can hide that.
+    """
     links = np.flatnonzero(np.diff(couplings.indptr) == 2)
     if len(links) < LONG_CHAIN:
         return False

@@ -1,4 +1,8 @@
-"""The driver: takes batches of replicas through a schedule on any loop, in legs short enough to interrupt."""
+"""Take a batch of replicas through a schedule, on any loop of either engine.
+
+A run is cut into *stages*, each on one loop and one integer form of the network. A stage is cut into
+*legs*, calls of the loop that last a few hundredths of a second, between which the run can be stopped.
+"""
 
 import math
 import time
@@ -20,7 +24,8 @@ from ..runtime.stopping import Control
 
 LEG_SECONDS = 0.03
 LONGEST_LEG = 2**16  # steps
-FORWARD_DESCENT = 32  # sweeps
+FIRST_LEG_WORK = 2**22  # roughly in additions; later legs are sized by the clock
+FORWARD_DESCENT = 32  # sweeps in the visiting order, before a descent turns to the reverse order
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class BatchRun:
     network: Network
     timeline: Timeline
     control: Control
-    states: States  # once it has set out, the batch itself
+    states: States  # the initial states, and after the start the loop's batch
     keys: np.ndarray
     trace: np.ndarray | None = None  # receives E after every `trace_every` updates and after the last
     trace_every: int = 1
@@ -76,11 +81,11 @@ class BatchRun:
         return as_rows(self.states, self.keys, self.network.size)
 
     def bits(self) -> Array:
-        """The same, packed."""
+        """The present states, packed as bits."""
         return self.states.bits() if isinstance(self.states, Batch) else pack(self.spins())
 
     def run(self, stages: Sequence[Stage]) -> bool:
-        """Go as far as the control allows, and tell whether that was the end."""
+        """Run the stages until they end or the control stops them, and tell whether they ended."""
         for index, stage in enumerate(stages):
             if self.control.stopped():
                 return False
@@ -94,15 +99,21 @@ class BatchRun:
         return True
 
     def _follow(self, batch: Batch, stage: Stage) -> bool:
-        step, dynamics = stage.loop.step, stage.loop.dynamics
-        network, update, stop = dynamics.network, stage.start, int(stage.stop)
-        steps = max(1, int(2**22 / (self.keys.shape[1] * step * (2 + network.degree / 8 + network.rank))))
+        """Follow the schedule through one stage, leg by leg, and fill the trace. False if it was stopped."""
+        step = stage.loop.step
+        dynamics = stage.loop.dynamics
+        network = dynamics.network
+        update = stage.start
+        stop = int(stage.stop)
+        step_work = self.keys.shape[1] * step * (2 + network.degree / 8 + network.rank)
+        steps = max(1, int(FIRST_LEG_WORK / step_work))
         if dynamics.trace_updates:
             base = self.network.coupled_energy(batch.spins())[:, None]
         while update < stop:
             if self.control.stopped():
                 return False
-            began, end = time.perf_counter(), min(stop, update + min(steps, LONGEST_LEG) * step)
+            began = time.perf_counter()
+            end = min(stop, update + min(steps, LONGEST_LEG) * step)
             if self.trace is not None and not dynamics.trace_updates:
                 end = min(end, (update // self.trace_every + 1) * self.trace_every)
             temperatures, holds = self.timeline.phases(update, end, step)
@@ -114,18 +125,22 @@ class BatchRun:
                 self.trace[:, (end - 1) // self.trace_every] = energies[: len(self.trace)]
             self.control.progress += self.share * (end - update) / self.timeline.updates
             speedup = min(8, LEG_SECONDS / max(time.perf_counter() - began, 1e-9))
-            update, steps = end, math.ceil((end - update) // step * speedup)
+            steps = math.ceil((end - update) // step * speedup)
+            update = end
         return True
 
     def _descend(self, batch: Batch, stage: Stage) -> bool:
+        """Sweep at T = 0 until nothing flips or the stage ends. False if it was stopped."""
         sweep = len(stage.loop.dynamics.sites)
-        zeros, update = np.zeros(sweep // stage.loop.step, np.float32), stage.start
+        zeros = np.zeros(sweep // stage.loop.step, np.float32)
+        update = stage.start
         before = batch.bits().copy()
         while update < stage.stop:
             if self.control.stopped():
                 return False
             batch.advance(zeros, 0)
-            after, update = batch.bits(), update + sweep
+            after = batch.bits()
+            update += sweep
             self.settled = same(before, after)
             if self.settled:
                 break
@@ -134,7 +149,10 @@ class BatchRun:
 
 
 def backward_descent(forward: Dynamics, loop_for: Callable[[Dynamics], Loop]) -> Stage:
-    """A flip that spreads against the visiting order gains one site a sweep, but all of them this way."""
+    """A descent in the reverse of the visiting order.
+
+    A flip that spreads against the order gains only one site a sweep, but all of them in one reverse sweep.
+    """
     return Stage(loop_for(replace(forward, sites=forward.sites[::-1].copy())), 0, math.inf, descent=True)
 
 
@@ -149,7 +167,7 @@ def anneal_states(
     order: str = "sequential",
     free: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Where one batch ends after a schedule, on this thread and the Numba engine."""
+    """Anneal one batch from the given states, on this thread and the Numba engine, and return its states."""
     sites = visiting_order(
         network.fixed.couplings, order, np.ones(network.size, bool) if free is None else free
     )

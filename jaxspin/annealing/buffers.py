@@ -11,7 +11,7 @@ from .batch import BatchRun
 
 
 class Buffers:
-    """The final states, best visited states and traces of all replicas. Too large a run is refused here."""
+    """Holds the final states, best visited states and traces of all replicas, if they fit in memory."""
 
     def __init__(self, problem: Problem, replicas: int, keep_best: bool, samples: int, threads: int) -> None:
         self.problem = problem
@@ -24,7 +24,8 @@ class Buffers:
 
     def store(self, rows: slice, batch_run: BatchRun, finished: bool) -> None:
         """Score the states that a batch has reached."""
-        bits, scored = batch_run.bits(), self.final.part(rows)
+        bits = batch_run.bits()
+        scored = self.final.part(rows)
         unpack(bits, scored.states, 0 if self.problem.binary else -1)
         scored.values[:] = self.problem.values_of_bits(bits)[: len(scored.states)]
         scored.valid[:] = self.problem.valid_of_bits(bits)[: len(scored.states)]
@@ -50,6 +51,7 @@ class Buffers:
         return count
 
     def _empty(self, replicas: int) -> Scored:
+        """Room for one state of each replica, with values in the problem's own type."""
         size = self.problem.size
         values = np.empty(replicas, self.problem.values_of_bits(np.zeros((0, size + 1, 1), np.uint64)).dtype)
         return Scored(np.empty((replicas, size), np.int8), values, np.empty(replicas, bool))
@@ -66,9 +68,12 @@ class Buffers:
 
 
 def _check_memory(size: int, replicas: int, keep_best: bool, samples: int, threads: int) -> None:
+    """Refuse a run whose results and working arrays would not fit in memory."""
     kept = replicas * ((1 + keep_best) * (size + 32) + 8 * samples) + 16 * samples
     working = 3 * min(replicas, 512 * threads) * size
-    what, remedy = f"a run of {replicas:,} replicas of {size:,} spins", "use fewer replicas"
+    what = f"a run of {replicas:,} replicas of {size:,} spins"
+    remedy = "use fewer replicas"
     if samples:
-        what, remedy = f"{what} with {samples:,} trace samples", f"{remedy} or a shorter trace"
+        what = f"{what} with {samples:,} trace samples"
+        remedy = f"{remedy} or a shorter trace"
     checks.fits_in_memory(kept + working, what, remedy)

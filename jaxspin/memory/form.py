@@ -19,7 +19,7 @@ _SMUDGE = 64  # of 255: how far from black or white a pixel may be, as after los
 
 @dataclass(frozen=True)
 class Form:
-    """How patterns are written."""
+    """How a user writes patterns, so that recalled states can be given back in the same way."""
 
     shape: tuple[int, ...]  # of one pattern
     off: int | None  # -1 or 0; None while every value seen has been 1
@@ -42,7 +42,7 @@ class Form:
                 return array.reshape(-1, self.size), Form(shape, self.off, self.dtype)
         raise ValueError(f"each of the {name} must have shape {self.shape}, but they come as {array.shape}")
 
-    def known(self, cues: np.ndarray, mask: Any) -> np.ndarray | None:
+    def known(self, cues: np.ndarray, mask: ArrayLike | None) -> np.ndarray | None:
         """Which values of each cue are neither NaN nor masked out. None if there is no NaN and no mask."""
         rows = self.rows(cues, "cues")[0]
         known = ~np.isnan(rows)
@@ -56,7 +56,10 @@ class Form:
     def read(
         self, array: np.ndarray, name: str, known: np.ndarray | None = None
     ) -> tuple[np.ndarray, "Form"]:
-        """(int8 rows of ±1, the form in which they came). Values that are not `known` become -1."""
+        """Check patterns or cues, and return them as int8 rows of ±1, with the form in which they came.
+
+        Values that are not `known` become -1.
+        """
         rows, form = self.rows(array, name)
         up = rows == 1 if known is None else (rows == 1) & known
         down = ~up if known is None else known & ~up
@@ -76,13 +79,13 @@ class Form:
         return spins, form
 
     def write(self, spins: np.ndarray) -> np.ndarray:
-        """Rows of ±1 in this form."""
+        """Convert rows of ±1 back to this form."""
         values = spins > 0 if self.off == 0 or self.dtype.kind in "bu" else spins
         return values.astype(self.dtype).reshape(-1, *self.shape)
 
 
 def as_array(given: Any, name: str) -> np.ndarray:
-    """Numbers, with NaN where an array is masked; or the pixels of Pillow images."""
+    """Users' patterns as an array of numbers: NaN where an array is masked, and pixels for Pillow images."""
     items = [given] if isinstance(given, Image.Image | str | os.PathLike) else given
     items = list(items) if isinstance(items, Iterator) else items
     if isinstance(items, list | tuple):

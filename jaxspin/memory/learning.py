@@ -20,12 +20,15 @@ _CUE_MARGIN = 2  # a field over the noise that 6% of wrong bits add to it, at a 
 
 
 def hebb(patterns: np.ndarray) -> Weights:
-    """W = (1/k) Σ x x' - I."""
+    """Hebb's rule: W = (1/k) Σ x x' - I, over the k patterns x."""
     return Weights(len(patterns), factors=patterns.T.astype(np.int64))
 
 
 def projection(patterns: np.ndarray) -> Weights:
-    """W = X⁺X off the diagonal: the projection onto the span of the patterns."""
+    """The projection rule: W = X⁺X off the diagonal, which projects onto the span of the patterns.
+
+    L. Personnaz, I. Guyon and G. Dreyfus, J. Physique Lett. 46, L359 (1985).
+    """
     basis, sizes, _ = np.linalg.svd(patterns.T.astype(float), full_matrices=False)
     basis = basis[:, sizes > sizes[0] * max(patterns.shape) * np.finfo(float).eps]
     # A neuron whose own axis lies in the span has no couplings, and rounding must not give it any.
@@ -34,10 +37,12 @@ def projection(patterns: np.ndarray) -> Weights:
 
 
 def storkey(patterns: np.ndarray, earlier: Weights | None, learned: int) -> Weights:
-    """Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / n, where h_ij = Σ_{k ≠ i, j} w_ik x_k.
+    """Storkey's rule: each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / n, for h_ij = Σ_{k≠i,j} w_ik x_k.
 
     The first `learned` patterns are in the `earlier` weights already. Each step amplifies the weights outside
     the patterns' span by 1 + 2/n, so repeats, which would do little else, are left out.
+
+    A. Storkey, "Increasing the capacity of a Hopfield network without sacrificing functionality", ICANN 1997.
     """
     size = patterns.shape[1]
     check_dense(size)
@@ -56,10 +61,12 @@ def storkey(patterns: np.ndarray, earlier: Weights | None, learned: int) -> Weig
 def unlearning(
     patterns: np.ndarray, epsilon: float | None, dreams: int | None, seed: int
 ) -> tuple[Weights, int]:
-    """(weights, dreams): Hebb's, less ε s s' for each dream s, a state reached from a random one.
+    """Unlearning: Hebb's weights, less ε s s' for each *dream* s, a stable state reached from a random one.
 
     Too many dreams erase every memory. So unless their number is given, the weights are kept from the round
-    after which the patterns were safest.
+    after which the patterns were safest. Returns the weights and the number of dreams in them.
+
+    J. J. Hopfield, D. I. Feinstein and R. G. Palmer, Nature 304, 158 (1983).
     """
     count, size = patterns.shape
     weight = DREAMS_A_PATTERN if epsilon is None else 1 / (count * epsilon)  # of a pattern, in dreams

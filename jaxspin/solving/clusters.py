@@ -15,7 +15,8 @@ DENSEST = 16  # the mean degree beyond which two states differ in one cluster
 
 def improve(network: FixedPoint, state: np.ndarray, donors: np.ndarray) -> np.ndarray:
     """The ±1 state after every cluster flip, from each donor and its mirror image, that costs no energy."""
-    state, matrix = state.copy(), network.couplings
+    state = state.copy()
+    matrix = network.couplings
     rows = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data
     _improve(
         state, donors, *rows, network.bias, np.empty(len(state), np.int8), np.empty(len(state), np.uint32)
@@ -34,22 +35,35 @@ def _improve(
     marks: np.ndarray,
     cluster: np.ndarray,
 ) -> None:
-    outside, waiting, taken = 0, 1, 2
-    for turn in range(2 * len(donors)):
+    """Grow each cluster of differing spins breadth first, and flip it in `state` if that costs no energy.
+
+    Each donor is used twice: as it is, and then mirrored. `marks` and `cluster` are working space.
+    """
+    outside = 0
+    waiting = 1
+    taken = 2
+    for attempt in range(2 * len(donors)):
         for site in range(len(state)):
-            marks[site] = waiting if (state[site] == donors[turn // 2, site]) == turn % 2 else outside
+            marks[site] = waiting if (state[site] == donors[attempt // 2, site]) == attempt % 2 else outside
         for seed in range(len(state)):
             if marks[seed] != waiting:
                 continue
-            cluster[0], marks[seed], size, done, cost = seed, taken, 1, 0, 0
+            cluster[0] = seed
+            marks[seed] = taken
+            size = 1
+            done = 0
+            cost = 0
             while done < size:
-                site, done = cluster[done], done + 1
+                site = cluster[done]
+                done += 1
                 field = bias[site]
                 for edge in range(starts[site], starts[site + 1]):
                     other = neighbours[edge]
                     field += weights[edge] * state[other] * (marks[other] == outside)
                     if marks[other] == waiting:
-                        cluster[size], marks[other], size = other, taken, size + 1
+                        cluster[size] = other
+                        marks[other] = taken
+                        size += 1
                 cost += state[site] * field
             if cost <= 0:
                 for site in cluster[:size]:

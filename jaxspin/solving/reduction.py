@@ -15,13 +15,14 @@ from ..runtime.stopping import Control
 
 
 class Reduction:
-    """`core` has the same optima as the network, on the spins that are `kept`."""
+    """A network with its leaves and chains removed. `core` has the same optima, on the spins `kept`."""
 
     def __init__(self, network: FixedPoint, control: Control) -> None:
         bias = sparse.csr_array(network.bias[None])
         matrix = sparse.block_array([[network.couplings, bias.T], [bias, None]], format="csr")
         matrix.eliminate_zeros()
-        self.size, random = network.size, np.random.default_rng(0)
+        self.size = network.size
+        random = np.random.default_rng(0)
         self._steps: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         names = np.arange(self.size + 1)  # of the spins that are left, the ghost last
         while not control.stopped() and (gone := _removable(matrix, random)).any():
@@ -29,7 +30,8 @@ class Reduction:
             self._steps.append((names[gone], names[ends], weights))
             strength = np.abs(weights).min(axis=1) * np.sign(weights).prod(axis=1)
             bridges = sparse.csr_array((strength, tuple(ends.T)), shape=matrix.shape)
-            matrix, names = (matrix + bridges + bridges.T)[~gone][:, ~gone], names[~gone]
+            matrix = (matrix + bridges + bridges.T)[~gone][:, ~gone]
+            names = names[~gone]
         self.kept = names[:-1]
         terms = Quadratic(-matrix[[-1], :-1].toarray()[0], -sparse.triu(matrix[:-1, :-1], 1, "csr"), "spin")
         self.core = Network.from_terms(terms, None)
@@ -44,12 +46,12 @@ class Reduction:
 
 
 def _removable(matrix: sparse.csr_array, random: np.random.Generator) -> np.ndarray:
-    """Spins with at most two couplings, no two of them neighbours. Lots decide between neighbours."""
+    """Choose spins with at most two couplings, no two of them neighbours. Random ranks decide a clash."""
     few = np.diff(matrix.indptr) <= 2
     few[-1] = False
-    lots = np.where(few, 1 + random.permutation(len(few)), 0)
+    ranks = np.where(few, 1 + random.permutation(len(few)), 0)
     ends, weights = _two_couplings(matrix[few])
-    few[few] = lots[few] > (lots[ends] * (weights != 0)).max(axis=1, initial=0)
+    few[few] = ranks[few] > (ranks[ends] * (weights != 0)).max(axis=1, initial=0)
     return few
 
 
@@ -57,5 +59,6 @@ def _two_couplings(rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The neighbours and weights in rows of at most two entries, filled with zeros."""
     present = np.arange(2) < np.diff(rows.indptr)[:, None]
     ends, weights = np.zeros((2, *present.shape), np.int64)
-    ends[present], weights[present] = rows.indices, rows.data
+    ends[present] = rows.indices
+    weights[present] = rows.data
     return ends, weights
