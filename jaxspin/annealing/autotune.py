@@ -39,6 +39,7 @@ _findings: WeakKeyDictionary[Network, dict] = WeakKeyDictionary()  # so that a n
 
 class Rung(NamedTuple):
     """What the pilot saw at one temperature of its ladder."""
+
     temperature: float  # in the network's integer units
     activity: float  # the mean number of spins that changed
     weighted_activity: float  # the same, with each spin counted by its typical field

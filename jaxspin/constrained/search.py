@@ -61,13 +61,13 @@ def solve_model(
     """Search with the arguments of `solve`."""
     check_backend(model, backend)
     target = None if target is None else checks.value(target, "target")
-    search = Search(model, Starts.checked(model, initial, clamp), target, call.seed, call.control)
+    search = ConstrainedSearch(model, Starts.checked(model, initial, clamp), target, call.seed, call.control)
     search.run()
     call.warn_if_interrupted("this is the best answer so far")
     return search.result()
 
 
-class Search:
+class ConstrainedSearch:
     """The best state so far, and the means to look for a better one."""
 
     def __init__(

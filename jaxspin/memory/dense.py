@@ -22,7 +22,7 @@ _ROUNDING = 1e-13  # of the size of the energy's terms: a smaller change is none
 
 
 @dataclass(frozen=True, eq=False)
-class Dense:
+class DenseMemory:
     """E = -(n / degree) Σ (x·s / n)^degree over the patterns x; without a degree, E = -ln Σ exp(x·s)."""
 
     patterns: np.ndarray

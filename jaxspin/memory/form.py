@@ -18,7 +18,7 @@ _SMUDGE = 64  # of 255: how far from black or white a pixel may be, as after los
 
 
 @dataclass(frozen=True)
-class Form:
+class PatternForm:
     """How a user writes patterns, so that recalled states can be given back in the same way."""
 
     shape: tuple[int, ...]  # of one pattern
@@ -26,7 +26,7 @@ class Form:
     dtype: np.dtype
 
     @classmethod
-    def of(cls, patterns: np.ndarray) -> "Form":
+    def of(cls, patterns: np.ndarray) -> "PatternForm":
         """The form of one row, or of many rows or pictures."""
         return cls(patterns.shape[patterns.ndim > 1 :], None, patterns.dtype)
 
@@ -35,11 +35,11 @@ class Form:
         """The number of neurons."""
         return math.prod(self.shape)
 
-    def rows(self, array: np.ndarray, name: str) -> tuple[np.ndarray, "Form"]:
+    def rows(self, array: np.ndarray, name: str) -> tuple[np.ndarray, "PatternForm"]:
         """A row for each item, and the form in which the items came. Pictures may come flattened."""
         for shape in self.shape, (self.size,):
             if shape in (array.shape, array.shape[1:]):
-                return array.reshape(-1, self.size), Form(shape, self.off, self.dtype)
+                return array.reshape(-1, self.size), PatternForm(shape, self.off, self.dtype)
         raise ValueError(f"each of the {name} must have shape {self.shape}, but they come as {array.shape}")
 
     def known(self, cues: np.ndarray, mask: ArrayLike | None) -> np.ndarray | None:
@@ -55,7 +55,7 @@ class Form:
 
     def read(
         self, array: np.ndarray, name: str, known: np.ndarray | None = None
-    ) -> tuple[np.ndarray, "Form"]:
+    ) -> tuple[np.ndarray, "PatternForm"]:
         """Check patterns or cues, and return them as int8 rows of ±1, with the form in which they came.
 
         Values that are not `known` become -1.
@@ -75,7 +75,9 @@ class Form:
         if off == 0 and self.off == -1 and rows.dtype != bool:
             raise ValueError(f"the {name} hold 0, but the stored patterns are -1 and +1 (NaN means unknown)")
         if self.off is None:
-            form = Form(form.shape, int(off), np.promote_types(self.dtype, np.int8) if off else self.dtype)
+            form = PatternForm(
+                form.shape, int(off), np.promote_types(self.dtype, np.int8) if off else self.dtype
+            )
         return spins, form
 
     def write(self, spins: np.ndarray) -> np.ndarray:

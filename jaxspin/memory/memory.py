@@ -14,7 +14,7 @@ from .._base.seeds import Seed, chosen_seed
 from ..model.schedule import ScheduleLike
 from ..runtime.lifecycle import lifecycle
 from . import dynamics, learning
-from .form import Form, Patterns, as_array
+from .form import PatternForm, Patterns, as_array
 from .result import Recall
 from .weights import Weights
 
@@ -55,7 +55,7 @@ class Memory:
     names: tuple[str, ...] | None  # of the patterns; empty for one that has none
     _model: dynamics.StoredEnergy
     _spins: np.ndarray  # the patterns, as rows of ±1
-    _form: Form
+    _form: PatternForm
 
     def __init__(
         self,
@@ -241,7 +241,7 @@ class Memory:
         memory = cls.__new__(cls)
         memory._configure(arrays["patterns"], facts["rule"], facts["units"], **facts["options"])
         memory.names = _checked_names(facts.get("names"), len(memory), "patterns")
-        form = memory._form = Form(tuple(facts["shape"]), facts["off"], np.dtype(facts["dtype"]))
+        form = memory._form = PatternForm(tuple(facts["shape"]), facts["off"], np.dtype(facts["dtype"]))
         if form.size != memory._spins.shape[1] or form.off not in (-1, 0, None):
             raise ValueError("the patterns do not match their description")
         if memory.rule in ("storkey", "unlearning"):
@@ -301,16 +301,16 @@ class Memory:
             "seed": checks.whole(seed, "seed", 0),
         }
         array = as_array(patterns, "patterns")
-        self._spins, self._form = Form.of(array).read(array, "patterns")
+        self._spins, self._form = PatternForm.of(array).read(array, "patterns")
 
     def _learn(self, spins: np.ndarray, earlier: Any) -> tuple[dynamics.StoredEnergy, int]:
         """The energy that stores these patterns, and the dreams that it took."""
         options = self._options
         dreams = 0
         if self.rule in ("polynomial", "exponential"):
-            from .dense import Dense  # slow to import
+            from .dense import DenseMemory  # slow to import
 
-            return Dense(spins, options["degree"]), dreams
+            return DenseMemory(spins, options["degree"]), dreams
         if self.rule == "unlearning":
             weights, dreams = learning.unlearning(
                 spins, options["epsilon"], options["dreams"], options["seed"]

@@ -16,7 +16,7 @@ from .._base.text import aligned
 from ..annealing.settings import Settings
 from ..results.face import Reportable
 from . import advice, report
-from .form import Form
+from .form import PatternForm
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ class Recall(Reportable):
     spins: np.ndarray
     cues: np.ndarray
     patterns: np.ndarray
-    form: Form
+    form: PatternForm
     storage: str
     settings: Settings
     min_overlap: float

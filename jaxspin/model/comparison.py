@@ -16,7 +16,7 @@ _TARGET_SLACK = 4  # a target that was summed in floats has more error than its 
 
 
 @dataclass(frozen=True)
-class Comparison:
+class StateComparison:
     """Compares rows of states, each given with its value. Positive entries are spin +1."""
 
     objective: Objective

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from .._base.bitpack import evaluate
 from .._base.text import plain_label, shortened
 from ..model import convert
-from ..model.comparison import Comparison
+from ..model.comparison import StateComparison
 from ..model.convert import Labels
 from ..model.enumeration import MOST_SPINS
 from ..model.network import Network, as_spins
@@ -91,9 +91,9 @@ class Problem:
         return self.network.objective
 
     @cached_property
-    def compare(self) -> Comparison:
+    def compare(self) -> StateComparison:
         """The exact comparison of states by their values."""
-        return Comparison(self.objective, self.maximize)
+        return StateComparison(self.objective, self.maximize)
 
     @property
     def tolerance(self) -> float:

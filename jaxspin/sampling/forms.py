@@ -13,7 +13,7 @@ from .. import engines
 from ..engines import Batch, Dynamics, numba
 from ..model.fixed_point import FixedPoint
 from ..model.network import Network
-from .moves import Model
+from .moves import KernelNetwork
 from .stiffness import Stiffness
 
 
@@ -30,14 +30,14 @@ class Form:
         self._stiffness: dict[int, Stiffness] = {}
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> KernelNetwork:
         """What the moves of sets need."""
-        return Model.of(self.fixed, np.promote_types(self.fixed.dtype, np.int32))
+        return KernelNetwork.of(self.fixed, np.promote_types(self.fixed.dtype, np.int32))
 
     @cached_property
-    def wide_model(self) -> Model:
+    def wide_model(self) -> KernelNetwork:
         """The same in 64 bits, the type in which two different forms meet."""
-        return Model.of(self.fixed, np.dtype(np.int64))
+        return KernelNetwork.of(self.fixed, np.dtype(np.int64))
 
     def threshold(self, temperature: float) -> np.float32:
         """The temperature in the units of this form."""

@@ -44,7 +44,7 @@ class Sets(NamedTuple):
         return cls(np.arange(len(rows) + 1) * rows.shape[1], rows.astype(uint32).ravel())
 
 
-class Model(NamedTuple):
+class KernelNetwork(NamedTuple):
     """A network for the kernels: a field is `all_down` plus `doubled` for each neighbour that is up."""
 
     starts: np.ndarray
@@ -55,13 +55,15 @@ class Model(NamedTuple):
     strengths: np.ndarray
 
     @classmethod
-    def of(cls, fixed: FixedPoint, dtype: np.dtype) -> "Model":
+    def of(cls, fixed: FixedPoint, dtype: np.dtype) -> "KernelNetwork":
         """With fields of this type."""
         rows = Rows.of(fixed.couplings, dtype, times=2)
         return cls(*rows, fixed.all_down.astype(dtype), fixed.factors, fixed.strengths)
 
 
-def flip(bits: np.ndarray, keys: np.ndarray, model: Model, threshold: float32, sets: Sets, turn: int) -> None:
+def flip(
+    bits: np.ndarray, keys: np.ndarray, model: KernelNetwork, threshold: float32, sets: Sets, turn: int
+) -> None:
     """Offer every replica to flip each set, by the Glauber rule."""
     if len(sets.sites):
         overlaps = np.empty((len(model.strengths), LANES), int64)
@@ -89,7 +91,9 @@ class Swapper:
         self.swapped = np.zeros(bits.shape[:2], uint64)
         self._ladder = (bits, keys, overlaps, masks, thresholds.astype(float), self.swapped)
 
-    def swap(self, lower: Model, upper: Model, sets: Sets, lower_rungs: np.ndarray, turn: int) -> None:
+    def swap(
+        self, lower: KernelNetwork, upper: KernelNetwork, sets: Sets, lower_rungs: np.ndarray, turn: int
+    ) -> None:
         """Offer each rung in order to swap each set with the next hotter rung, by the Metropolis rule."""
         _swap(self._ladder, tuple(lower), tuple(upper), lower is upper, *sets, lower_rungs, turn)
 

@@ -10,7 +10,7 @@ from .._base import checks
 from ..runtime.stopping import Control
 from . import rows
 from .design import Design, Point, keywords, parameter, plain, point_seed
-from .subjects import METHOD_PARAMETERS, Cities, Keywords, Subject, Tolerance, has_automatic_step, subject_of
+from .subjects import METHOD_PARAMETERS, Keywords, Subject, Tolerance, Touring, has_automatic_step, subject_of
 
 INSTANCE = "instance"  # the name under which a sweep varies the `seed` of a function that builds problems
 _STAMP_FORM = "0.1.0"  # the release that fixed it. Later ones keep it, so that they resume its files
@@ -81,7 +81,7 @@ class Study:
         self.first = self.subject(next(self.design.probes()))
         for name in given:
             parameter(name, self.first.parameters, self.arguments)
-        if isinstance(self.first, Cities) and not self.builds:
+        if isinstance(self.first, Touring) and not self.builds:
             self.first.share_batches(self.design, threads)
         self._has_automatic_step = False
 

@@ -136,7 +136,7 @@ def has_automatic_step(settings: Keywords) -> bool:
     return "step" in settings and settings["step"] is None
 
 
-class Cities(Subject):
+class Touring(Subject):
     """Points that differ only in real parameters run side by side, in one compiled program."""
 
     parameters = ("method", *(name for way in METHODS.values() for name in (*way.PARAMETERS, *way.OPTIONS)))
@@ -286,13 +286,13 @@ class Recalling(Subject):
         return trials
 
 
-METHOD_PARAMETERS = {*Cities.parameters, *Annealing.parameters, *Recalling.parameters}
+METHOD_PARAMETERS = {*Touring.parameters, *Annealing.parameters, *Recalling.parameters}
 
 
 def subject_of(problem: object, replicas: int) -> Subject:
     """The way to run cities, a memory, or anything that `anneal` takes."""
     if isinstance(problem, Tsp):
-        return Cities(problem, replicas)
+        return Touring(problem, replicas)
     if isinstance(problem, Memory):
         return Recalling(problem, replicas)
     return Annealing(as_problem(problem), replicas)

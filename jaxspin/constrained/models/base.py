@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..._base import checks
 from ..._base.text import plain_label, shortened
 from ...model.convert import Labels
-from .comparison import Comparison, Number, Scores
+from .comparison import Number, ScoreComparison, Scores
 
 State = Mapping[Hashable, Any] | ArrayLike
 
@@ -145,9 +145,9 @@ class Model(ABC):
         return self.compare.leader(np.array([self.compare.leader(some) for some in self._every_state()]))
 
     @cached_property
-    def compare(self) -> Comparison:
+    def compare(self) -> ScoreComparison:
         """Tells better states from worse ones."""
-        return Comparison(self.score, self.maximize)
+        return ScoreComparison(self.score, self.maximize)
 
     @cached_property
     def fingerprint(self) -> str:

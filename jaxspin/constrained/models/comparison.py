@@ -33,7 +33,7 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScoreComparison:
     """Whole values compare exactly, and others within the rounding of the terms that are in them."""
 
     score: Callable[[np.ndarray], Scores]
