@@ -58,7 +58,9 @@ def ours(problem: js.Problem, clock: int = 1, width: int = 1024, **settings: Any
 
 def measure(solver: Solver, length: int, goal: float, budget: float, hits: int) -> Measurement:
     """Run until so many successes, or until the budget of seconds is spent."""
-    failed, seconds, runs = np.zeros(0, bool), 0.0, 1
+    failed = np.zeros(0, bool)
+    seconds = 0.0
+    runs = 1
     give_up = time.perf_counter() + 3 * budget  # where a solver's own clock leaves out most of its time
     while (
         seconds < budget
@@ -66,7 +68,8 @@ def measure(solver: Solver, length: int, goal: float, budget: float, hits: int) 
         and time.perf_counter() < give_up
     ):
         energies, spent = solver(length, runs, next(SEEDS))
-        failed, seconds = np.append(failed, energies > goal + 1e-9 * abs(goal)), seconds + spent
+        failed = np.append(failed, energies > goal + 1e-9 * abs(goal))
+        seconds = seconds + spent
         runs = max(1, min(8 * runs, int(runs * budget / 4 / spent)))
     return Measurement(length, js.FailureRate.of(failed, goal, "given"), seconds / len(failed))
 

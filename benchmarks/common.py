@@ -25,7 +25,8 @@ def arguments(description: str, sections: Iterable[str] = ()) -> argparse.Namesp
 
 def timed(work: Callable[..., Any], *positional: Any, **keywords: Any) -> tuple[Any, float, float]:
     """The answer, with the CPU seconds of all threads and the wall seconds."""
-    cpu, wall = time.process_time(), time.perf_counter()
+    cpu = time.process_time()
+    wall = time.perf_counter()
     answer = work(*positional, **keywords)
     return answer, time.process_time() - cpu, time.perf_counter() - wall
 

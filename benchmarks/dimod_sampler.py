@@ -21,7 +21,8 @@ def least_seconds(repeats: int, *works: Callable[[], Any]) -> list[float]:
 
 def main() -> None:
     graph = js.read_graph(arguments(__doc__).data / "gset" / "G22.txt")
-    sample, g22 = SimulatedAnnealingSampler().sample, as_bqm(js.MaxCut(graph))
+    sample = SimulatedAnnealingSampler().sample
+    g22 = as_bqm(js.MaxCut(graph))
 
     heading(f"{READS:,} reads of G22, CPU seconds", "anneal", "the sampler", "share of anneal's speed")
     native, through = least_seconds(

@@ -109,7 +109,8 @@ def with_hubs(folder: Path, name: str) -> tuple[str, js.Problem]:
 
 def regular_twin(problem: js.Problem) -> js.Problem:
     """A graph with as many vertices and about as many edges, all degrees nearly equal: a union of rings."""
-    size, rng = problem.size, np.random.default_rng(0)
+    size = problem.size
+    rng = np.random.default_rng(0)
     rings = np.array([rng.permutation(size) for _ in range(round(problem.network.terms.pairs.nnz / size))])
     ends = np.sort([rings.ravel(), np.roll(rings, 1, axis=1).ravel()], axis=0)
     return _glass(size, *np.unique(ends, axis=1), "unit", 0)

@@ -15,7 +15,8 @@ from scipy import sparse
 
 import jaxspin as js
 
-VERTICES, DEGREE = 1_000_000, 10
+VERTICES = 1_000_000
+DEGREE = 10
 # A fresh process, so that the imports that a format needs are counted.
 LOAD = """
 import sys, time, jaxspin as js
@@ -29,7 +30,9 @@ def files() -> Iterator[tuple[str, bytes]]:
     """One random graph of five million edges, listed in random order."""
     rng = np.random.default_rng(0)
     ends = rng.permutation(np.column_stack(random_edges(VERTICES, DEGREE, 0))) + 1
-    count, signs, reals = len(ends), rng.choice([-1, 1], len(ends)), rng.normal(size=len(ends))
+    count = len(ends)
+    signs = rng.choice([-1, 1], len(ends))
+    reals = rng.normal(size=len(ends))
 
     def text(header: str, line: str, *columns: np.ndarray) -> bytes:
         lists = [column.tolist() for column in (*ends.T, *columns)]
@@ -68,7 +71,8 @@ def published(data: Path) -> None:
             entry for entry in csv.DictReader(index) if entry["path"].startswith(("biqmac", "orlib", "qubo"))
         ]
     for entry in entries:
-        path, shares = data / entry["path"], []
+        path = data / entry["path"]
+        shares = []
         for instance, value in enumerate(entry["best_known"].split(";"), 1):
             if entry["format"] == "rudy":
                 problem = js.MaxCut(js.read_graph(path))

@@ -39,7 +39,9 @@ def compare(
     name: str, problem: js.Problem, target: int, order: str = "sequential", backend: str = "numba"
 ) -> float:
     """Print a row for the peer's default schedule and ours, and return the ratio on the peer's."""
-    bqm, cells, ratios = as_bqm(problem), [], []
+    bqm = as_bqm(problem)
+    cells = []
+    ratios = []
     # Slow cases run fewer replicas, which changes nothing per update.
     replicas = REPLICAS if backend == "numba" and (order == "sequential" or problem.size < 1000) else 1024
     for temperatures in dwave_temperatures(bqm), js.anneal(problem, 1).schedule.temperatures(SWEEPS):
@@ -110,7 +112,8 @@ def few_replicas(data: Path) -> None:
         ("partition 1..100", js.Partition(range(1, 101))),
         ("100 spins, degree 6, ±1", instances.sparse_glass(100, 6, "signs")),
     ]:
-        bqm, cells = as_bqm(problem), []
+        bqm = as_bqm(problem)
+        cells = []
         temperatures = dwave_temperatures(bqm)
         same = {"beta_range": 1 / temperatures[[0, -1]]}, {"rule": "metropolis", "schedule": temperatures}
         for replicas in counts:

@@ -76,7 +76,8 @@ def compare(title: str, cases: list[tuple[str, js.Problem, float]], budget: floa
     )
     ratios = []
     for name, problem, goal in cases:
-        own, others = best_length(ours(problem), goal, budget), peers(problem)
+        own = best_length(ours(problem), goal, budget)
+        others = peers(problem)
         theirs = [
             best_length(solver, goal, budget * (2 if peer == "dwave" else 0.5))
             for peer, solver in others.items()

@@ -11,7 +11,8 @@ import jaxspin as js
 
 def textbook(replicas: int, seed: int) -> np.ndarray:
     """The final states of the literal rule, P(s_k = +1) = 1 / (1 + exp(-h_k / T)), in plain NumPy."""
-    rng, rows = np.random.default_rng(seed), np.arange(replicas)
+    rng = np.random.default_rng(seed)
+    rows = np.arange(replicas)
     spins = rng.choice([-1, 1], (replicas, len(NUMBERS)))
     sums = spins @ NUMBERS
     for update in range(UPDATES):
@@ -19,7 +20,8 @@ def textbook(replicas: int, seed: int) -> np.ndarray:
         others = sums - NUMBERS[k] * spins[rows, k]
         field = -NUMBERS[k] * others  # Σ_j w_kj s_j, with w = -k k' off the diagonal
         spin = np.where(rng.random(replicas) < expit(field / (START * FACTOR ** (update // HOLD))), 1, -1)
-        spins[rows, k], sums = spin, others + NUMBERS[k] * spin
+        spins[rows, k] = spin
+        sums = others + NUMBERS[k] * spin
     return spins
 
 

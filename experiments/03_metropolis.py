@@ -19,7 +19,8 @@ print("Metropolis at T:")
 on_both_engines(experiment.size(10_000, 100), updates=UPDATES, **RULES["Metropolis at T"])
 
 figure, (left, right) = experiment.figure(1, 2)
-replicas, seeds = experiment.size(100_000, 200), iter(range(10, 100))
+replicas = experiment.size(100_000, 200)
+seeds = iter(range(10, 100))
 for shift, order in (-0.2, "random"), (0.2, "sequential"):
     rates = {
         name: js.anneal(

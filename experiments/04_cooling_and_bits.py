@@ -9,13 +9,16 @@ from partition import FACTOR, HOLD, PROBLEM, START
 import jaxspin as js
 
 FROZEN = 0.01  # a temperature at which the least rise in energy, 4, is never accepted
-COUNT, SWEEPS, DESCENT = 32, 320, 4  # numbers; the cost of a trial, and of one descent, in sweeps
+COUNT = 32  # numbers in a set
+SWEEPS = 320  # the cost of a trial
+DESCENT = 4  # and of one descent, in sweeps
 
 
 def cooled(factor: float, hold: int, seed: int) -> js.FailureRate:
     """Boltzmann annealing until frozen, and then 20 sweeps in which to settle."""
     updates = hold * math.ceil(math.log(FROZEN / (4 * START), factor)) + 20 * PROBLEM.size
-    schedule, replicas = js.Schedule.stepwise(4 * START, factor, hold), experiment.size(5000, 64)
+    schedule = js.Schedule.stepwise(4 * START, factor, hold)
+    replicas = experiment.size(5000, 64)
     settings = {"rule": "glauber", "order": "random", "schedule": schedule, "seed": seed}
     rate = js.anneal(PROBLEM, replicas, updates=updates, **settings).failure_rate()
     print(f"  factor {factor:<6} phase {hold:<5} {updates:>7,} updates  {interval(rate, '.2%')}")
@@ -48,7 +51,8 @@ print("Longer phases:")
 band(middle, holds, [cooled(FACTOR, hold, seed) for seed, hold in enumerate(holds, 100)])
 middle.set(xlabel="updates in a phase", xscale="log")
 
-sizes, sets = experiment.size([4, 6, 8, 10, 12, 14, 16, 20], [4, 12]), experiment.size(60, 3)
+sizes = experiment.size([4, 6, 8, 10, 12, 14, 16, 20], [4, 12])
+sets = experiment.size(60, 3)
 contests = {bits: [contest(bits, seed) for seed in range(sets)] for bits in sizes}
 for name in contests[sizes[0]][0]:
     rates = [mean([rates[name] for rates in contests[bits]], 0, 1) for bits in sizes]

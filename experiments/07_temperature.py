@@ -5,18 +5,22 @@ from common import Experiment, band, interval, mean
 
 import jaxspin as js
 
-SIZE, COUNT, COPIES = 600, 3, 32
+SIZE = 600
+COUNT = 3
+COPIES = 32
 CRITICAL = SIZE / COUNT  # of mean-field theory, in which the overlap solves m = tanh(m CRITICAL / T)
 
 
 def trial(rule: str, heat: float, seed: int) -> tuple[float, float, float]:
     """On fresh patterns: the overlap while warm, and the shares that are freed, and kept, once cold again."""
     patterns = np.random.default_rng(seed).choice([-1, 1], (COUNT, SIZE))
-    memory, settings = js.Memory(patterns), {"rule": rule, "temperature": heat * CRITICAL, "order": "random"}
+    memory = js.Memory(patterns)
+    settings = {"rule": rule, "temperature": heat * CRITICAL, "order": "random"}
     starts = np.repeat([patterns[0], np.sign(patterns.sum(axis=0))], COPIES, axis=0)
     warm = memory.recall(starts, sweeps=100, seed=seed, **settings)
     cold = memory.recall(warm.states)
-    freed, kept = cold.outcome[COPIES:] == "stored", cold.overlaps[:COPIES, 0] == 1
+    freed = cold.outcome[COPIES:] == "stored"
+    kept = cold.overlaps[:COPIES, 0] == 1
     return warm.overlaps[:COPIES, 0].mean(), freed.mean(), kept.mean()
 
 

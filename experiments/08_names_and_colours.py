@@ -13,7 +13,8 @@ experiment = Experiment(__doc__)
 pairs = np.array(
     [list(name + colour) for name, colour in zip(NAMES.values(), COLOURS.values(), strict=True)], int
 )
-memory, copies = js.Memory(pairs, units="binary"), experiment.size(2000, 20)
+memory = js.Memory(pairs, units="binary")
+copies = experiment.size(2000, 20)
 name_half = np.arange(24) < 12
 
 for index, (name, colour) in enumerate(zip(NAMES, COLOURS, strict=True)):
@@ -36,7 +37,8 @@ left.set(yticks=[0, 1, 2, 4, 5, 6], yticklabels=labels, xticks=[], title="cues, 
 
 flips = range(1, 11)
 for units, label in ("binary", "0/1 units"), ("spin", "±1 units"):
-    memory, expected = js.Memory(pairs, units=units), np.tile(range(3), copies)
+    memory = js.Memory(pairs, units=units)
+    expected = np.tile(range(3), copies)
     rates = [
         memory.recall(memory.noisy(count / 24, copies, count), order="random", seed=count).failure_rate(
             expected

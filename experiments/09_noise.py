@@ -5,7 +5,8 @@ from common import Experiment, band, interval, mean
 
 import jaxspin as js
 
-SIZE, THUMB = 500, 0.15
+SIZE = 500
+THUMB = 0.15
 NOISES = [0, 0.05, 0.1, THUMB, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5]
 
 

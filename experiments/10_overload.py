@@ -7,7 +7,8 @@ from common import Experiment, band, interval, mean
 
 import jaxspin as js
 
-SIZE, STARTS = 200, 1000
+SIZE = 200
+STARTS = 1000
 QUADRATIC = [0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8]
 DENSE = [2, 8, 16, 32]
 RULES = {rule: ({"rule": rule}, QUADRATIC) for rule in ("hebb", "storkey", "unlearning", "projection")}
@@ -71,7 +72,8 @@ curves(left, "load", loads, overloaded, ["random starts that end spurious", "pat
 left.set_title("Hebb's rule under load")
 
 for name, (options, loads) in RULES.items():
-    loads, sets = experiment.size(loads, loads[:1]), experiment.size(6, 2)
+    loads = experiment.size(loads, loads[:1])
+    sets = experiment.size(6, 2)
     overlaps = [mean([final_overlap(options, load, seed) for seed in range(sets)], -1, 1) for load in loads]
     band(right, loads, overlaps, name)
     print(f"Final overlap from 5% noise, {name}:")

@@ -10,7 +10,10 @@ import jaxspin as js
 
 NUMBERS = np.arange(1, 101)
 PROBLEM = js.Partition(NUMBERS)
-START, FACTOR, HOLD, UPDATES = 1000, 0.9, 20, 10_000
+START = 1000
+FACTOR = 0.9
+HOLD = 20
+UPDATES = 10_000
 
 # The textbook's rule at T is Glauber's at 4T.
 BOLTZMANN = {"rule": "glauber", "schedule": js.Schedule.stepwise(4 * START, FACTOR, HOLD)}
