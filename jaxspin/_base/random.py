@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32
 
-Array = Any  # a NumPy array, a JAX array or a `native.simd.Vector`
+Array = Any  # a NumPy array, a JAX array or a `simd.Vector`
 
 SWEEP_LIMIT = 2**32 - 1  # the last sweep number is kept for the initial states
 SECOND_DRAW = uint32(2**31)  # added to a position to draw again for the same update

@@ -94,7 +94,7 @@ class Loop(ABC):
 
     @abstractmethod
     def start(self, spins: np.ndarray, keys: np.ndarray) -> Batch:
-        """A batch with these initial states and these keys from `streams.replica_keys`."""
+        """A batch with these initial states and these keys from `random.replica_keys`."""
 
     def begin(self, states: States, keys: np.ndarray) -> Batch:
         """Like `start`, from any kind of states."""

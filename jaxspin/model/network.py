@@ -148,7 +148,14 @@ class Network:
         return [self.fixed, *colder_forms(self.fixed, self.terms, self.factors, self.strengths)]
 
     def at(self, temperature: float) -> FixedPoint:
-        """The integer form with the fewest bits that gives the right dynamics at this temperature."""
+        """Choose the integer form that the engines run at a temperature.
+
+        Args:
+            temperature: In the units of the energy.
+
+        Returns:
+            The form with the fewest bits that still gives the right dynamics.
+        """
         form = next(form for form in reversed(self.forms) if temperature <= form.hottest)
         return form.narrow if temperature >= form.coldest_narrow else form
 

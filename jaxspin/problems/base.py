@@ -152,7 +152,19 @@ class Problem:
         return spins
 
     def describe(self, state: np.ndarray) -> dict[str, str]:
-        """One state in the problem's own terms, shortened if long: a text for each of its parts."""
+        """Put a state into the problem's own terms, as reports do. Long lists are shortened.
+
+        Args:
+            state: One state, whose positive entries are spin +1.
+
+        Returns:
+            A text for each part of the solution, under that part's name.
+
+        Examples:
+            >>> import jaxspin as js
+            >>> js.Partition([1, 2, 3]).describe(np.array([1, 1, -1]))
+            {'+1': 'sum 3: 1, 2', '-1': 'sum 3: 3'}
+        """
         up = state > 0
         if self.labels is None:
             signs = "01" if self.binary else "-+"
@@ -164,7 +176,14 @@ class Problem:
         }
 
     def tabulate(self, state: np.ndarray) -> dict[str, Sequence[object]]:
-        """One state as the columns of a table, with a row for each spin. Positions count from 1."""
+        """Put a state into a table, as `Result.save_solution` does.
+
+        Args:
+            state: One state.
+
+        Returns:
+            The columns by name, with a row for each spin under its label, or its position from 1.
+        """
         if self.labels is None:
             return {"position": range(1, self.size + 1), "value": state.tolist()}
         return {"label": list(map(plain_label, self.labels)), "value": state.tolist()}

@@ -67,6 +67,7 @@ class _Cut(Problem):
 
     @cached_property
     def objective(self) -> Objective:
+        """The weight of the cut."""
         return Objective(self._cut)
 
     def describe(self, state: np.ndarray) -> dict[str, str]:
@@ -75,6 +76,7 @@ class _Cut(Problem):
         return {"sides": f"{up:,} and {self.size - up:,} vertices"} | super().describe(state)
 
     def tabulate(self, state: np.ndarray) -> dict[str, Sequence[object]]:
+        """A table of each vertex with its side."""
         return dict(zip(("vertex", "side"), super().tabulate(state).values(), strict=True))
 
 
@@ -161,10 +163,12 @@ class Bisection(_Cut):
 
     @property
     def closing_network(self) -> Network:
+        """The network for the closing descent: `firm_network`, unless the penalty was given."""
         return self.firm_network if self.automatic else self.network
 
     @cached_property
     def strict_network(self) -> Network:
+        """A network whose local minima are all balanced, whatever that does to the cut."""
         if not self.weighted:
             return self.firm_network
         if self._tight or len(self.slack) > 1:  # this one leads to a split that is known to be even
@@ -181,6 +185,7 @@ class Bisection(_Cut):
         return self._with_penalty(max(self.penalty, median / 3) or self._mild_penalty())
 
     def mended(self, spins: np.ndarray) -> np.ndarray:
+        """Restore the balance of rows of ±1 by flipping a few cheap vertices, for one kind of weight."""
         if not self.weighted or len(self.slack) > 1:
             return spins
         pairs = self._cut.pairs
@@ -193,6 +198,7 @@ class Bisection(_Cut):
         )
 
     def valid_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        """Whether each replica's halves are within the slack, in states that are packed as bits."""
         valid = super().valid_of_bits(bits)
         for imbalance, slack in zip(self._imbalances, self.slack, strict=True):
             valid &= np.abs(imbalance(bits)) <= slack + (2 * imbalance.tolerance or 0)

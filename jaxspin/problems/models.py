@@ -66,6 +66,7 @@ class QuadraticModel(Problem):
 
     @cached_property
     def objective(self) -> Objective:
+        """The quadratic function itself, with the user's sign."""
         energy = self.network.objective
         return replace(energy, unit=Fraction(-1)) if self.maximize else energy
 

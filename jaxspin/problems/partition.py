@@ -80,10 +80,11 @@ class Partition(Problem):
 
     @cached_property
     def objective(self) -> Objective:
+        """The absolute difference between the two sums."""
         return self._difference
 
     @cached_property
-    def bound(self) -> Any:
+    def bound(self) -> int | float:
         """The least difference that parity allows."""
         if not self.lossless:
             return 0.0
@@ -105,14 +106,17 @@ class Partition(Problem):
         return lines
 
     def tabulate(self, state: np.ndarray) -> dict[str, Sequence[object]]:
+        """A table of each number with its side."""
         *names, (_, sides) = super().tabulate(state).items()
         return dict(names) | {"number": self._as_given, "side": sides}
 
     @property
     def _as_given(self) -> list[Any]:
+        """The numbers as the user wrote them, for reports."""
         return self.decimals or self.numbers.tolist()
 
     def baselines(self) -> dict[str, Any]:
+        """The difference that Karmarkar and Karp's method reaches."""
         return {"Karmarkar-Karp": self.karmarkar_karp}
 
     @cached_property
@@ -134,6 +138,7 @@ class Partition(Problem):
 
     @cached_property
     def optimal_state(self) -> np.ndarray | None:
+        """A best split, found by differencing or by exact search, or None where that would take long."""
         if self.karmarkar_karp == self.bound:
             return self.differenced
         if self.size > differencing.EXACT_LIMIT:

@@ -117,7 +117,7 @@ class Solution(NamedTuple):
     """
 
     solution: Any
-    value: Any
+    value: int | float
     replicas: int
 
 
@@ -168,7 +168,7 @@ class Result(Reportable):
     method: str | None = None
 
     @cached_property
-    def best(self) -> Any:
+    def best(self) -> int | float:
         """The best valid value, in the problem's units."""
         return self.problem.value(self.best_state).item()
 

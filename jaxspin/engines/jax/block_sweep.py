@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from ..._base.random import Array
 from ...runtime.devices import Static
 from .bits import pick
 from .sweeping import fusion_barrier, rows_from, with_rows
@@ -37,10 +38,10 @@ class Block(NamedTuple):
 class Overflow(NamedTuple):
     """The neighbours for which a section's rows have no place, as segments in chunks of one size."""
 
-    neighbours: Any  # [chunk, place, segment]
-    weights: Any
-    first_chunks: Any  # of each block, and one past the last; None if each block has one
-    owners: Any  # [chunk, segment]: the row within its block; None if segment k belongs to row k
+    neighbours: Array  # [chunk, place, segment]
+    weights: Array
+    first_chunks: Array  # of each block, and one past the last; None if each block has one
+    owners: Array  # [chunk, segment]: the row within its block; None if segment k belongs to row k
     hubs: Static  # the owners are among the first so many rows
 
     def total(self, add_up: Callable[[Block], jax.Array], block: Block, number: ArrayLike) -> jax.Array:
@@ -67,9 +68,9 @@ class Overflow(NamedTuple):
 class Section(NamedTuple):
     """Consecutive blocks of one shape, which share their compiled code."""
 
-    firsts: Any  # the first row of each block. Were it a constant, XLA would not update the state in place
-    neighbours: Any  # [block, place, row]
-    weights: Any
+    firsts: Array  # the first row of each block. Were it a constant, XLA would not update the state in place
+    neighbours: Array  # [block, place, row]
+    weights: Array
     overflow: Overflow | None
     # If so, the blocks number a multiple of `UNROLLED_BLOCKS`, and a spare one lies before the first.
     double_buffered: Static

@@ -4,13 +4,14 @@ A matrix product gives a block's fields, and one kernel then visits its sites in
 into int8 *limbs*, their digits in base 256, whose products are exact and the fastest that there are.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from ..._base.random import Array
 from ..contract import Dynamics
 from .in_order import BITS, after_flips, flips_in_order
 from .sweeping import Order, SweepLoop, SweepNoise, fusion_barrier, rows_from
@@ -18,10 +19,10 @@ from .sweeping import Order, SweepLoop, SweepNoise, fusion_barrier, rows_from
 
 class _DenseTables(NamedTuple):
     order: Order
-    limbs: Any  # [site and limb, row]
-    firsts: Any  # the first row of each block
-    bias: Any
-    inner: Any  # [site, other site of its block]
+    limbs: Array  # [site and limb, row]
+    firsts: Array  # the first row of each block
+    bias: Array
+    inner: Array  # [site, other site of its block]
 
 
 class Dense(SweepLoop):

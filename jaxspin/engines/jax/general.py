@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from ..._base.random import Array
 from ...runtime.devices import Static, joined
 from ..contract import Batch, Dynamics, States
 from .bits import spins_of, with_ghost, words_of
@@ -25,11 +26,13 @@ class _EnergyLog(NamedTuple):
     energy.
     """
 
-    since_start: Any
-    since_best: Any
-    best_low_rank: Any
-    records: Any  # how many there have been
-    marks: Any  # at its first flip since record number k, a spin is marked with k times the value it had then
+    since_start: Array
+    since_best: Array
+    best_low_rank: Array
+    records: Array  # how many there have been
+    marks: (
+        Array  # at its first flip since record number k, a spin is marked with k times the value it had then
+    )
 
 
 class _GeneralTables(NamedTuple):
@@ -40,7 +43,7 @@ class _GeneralTables(NamedTuple):
 class _GeneralState(NamedTuple):
     spins: Spins
     log: Any  # if the run is watched
-    energies: Any  # after each update of the last call
+    energies: Array  # after each update of the last call
 
 
 class General(JaxLoop):

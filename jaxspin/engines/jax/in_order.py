@@ -5,13 +5,14 @@ arrays of [replica].
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from ..._base.random import Array
 from .replica import low_rank_stability
 from .sweeping import fusion_barrier
 
@@ -21,9 +22,9 @@ BITS = np.uint32(1) << np.arange(32, dtype=np.uint32)
 class Factor(NamedTuple):
     """What a group of updates needs to know of one low-rank factor."""
 
-    strength: Any
-    overlaps: Any  # before the first update
-    entries: Any  # at each update's site
+    strength: Array
+    overlaps: Array  # before the first update
+    entries: Array  # at each update's site
 
 
 def flips_in_order(

@@ -4,11 +4,12 @@ The visiting order falls into levels of spins that are not coupled to each other
 blocks, hubs first, whose height and width are those that a simple model of the device finds cheapest.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..._base.random import Array
 from ...model.ordering import levels
 from ...runtime.devices import Static
 from ..contract import Dynamics
@@ -37,9 +38,9 @@ class Layout(NamedTuple):
     """The tables of a sparse network, in the order of the rows."""
 
     order: Order
-    positions: Any  # of each row in the visiting order
+    positions: Array  # of each row in the visiting order
     sections: list[Section]
-    numbers: Any = None  # one for each row that is visited, with a meaning that the loop gives it
+    numbers: Array = None  # one for each row that is visited, with a meaning that the loop gives it
 
     @classmethod
     def of(cls, dynamics: Dynamics, entries: Rows, costs: BlockCosts) -> "Layout":

@@ -4,14 +4,14 @@
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from ..._base.random import SECOND_DRAW, below, random_bits
+from ..._base.random import SECOND_DRAW, Array, below, random_bits
 from ..._base.rules import noise
 from ...model.fixed_point import FixedPoint
 from ..contract import Dynamics
@@ -28,14 +28,14 @@ class NetworkArrays:
     `first_segments` is None; if the segments are the rows of the dense matrix, so is `neighbours`.
     """
 
-    first_segments: Any
-    neighbours: Any
-    weights: Any
-    bias: Any
-    factors: Any  # n x r
-    strengths: Any
-    sites: Any
-    softness: Any
+    first_segments: Array
+    neighbours: Array
+    weights: Array
+    bias: Array
+    factors: Array  # n x r
+    strengths: Array
+    sites: Array
+    softness: Array
     random_order: bool = field(metadata={"static": True})
 
     @classmethod
@@ -79,8 +79,8 @@ def _usual_width(network: FixedPoint) -> int:
 class Spins(NamedTuple):
     """What an update changes."""
 
-    values: Any  # int8 ±1
-    overlaps: Any  # with each factor
+    values: Array  # int8 ±1
+    overlaps: Array  # with each factor
 
     @classmethod
     def of(cls, model: NetworkArrays, values: jax.Array) -> "Spins":

@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from ..._base import bitpack as bitwise
-from ..._base.random import random_spins
+from ..._base.random import Array, random_spins
 from ...runtime import devices
 from ...runtime.devices import PyTree, Static
 from ..contract import Batch, Dynamics, Loop, States
@@ -29,11 +29,11 @@ _ACCELERATOR_LANES = 2**17
 class DeviceCall(NamedTuple):
     """The steps that one call of the compiled program takes. Its arrays never change their shapes."""
 
-    thresholds: Any  # NaN past the last step, and nothing is below NaN
-    softness: Any
-    steps: Any
-    sweep: Any  # of the first step
-    position: Any
+    thresholds: Array  # NaN past the last step, and nothing is below NaN
+    softness: Array
+    steps: Array
+    sweep: Array  # of the first step
+    position: Array
     round: Static  # steps between two looks at how many are left
 
     def in_rounds(

@@ -5,14 +5,14 @@ neighbouring rows.
 """
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
-from ..._base.random import random_bits
+from ..._base.random import Array, random_bits
 from ..._base.rules import noise
 from ...runtime.devices import PyTree
 from ..contract import Dynamics
@@ -23,8 +23,8 @@ from .shared import DeviceCall, JaxLoop
 class Order(NamedTuple):
     """Which row holds which site. Spare rows begin as copies of the ghost, and no other row reads them."""
 
-    sites: Any  # by row
-    rows: Any  # by site, the ghost last
+    sites: Array  # by row
+    rows: Array  # by site, the ghost last
 
     @classmethod
     def of(cls, dynamics: Dynamics, visited: np.ndarray, end: int, multiple: int = 1) -> "Order":
