@@ -63,7 +63,7 @@ class General(JaxLoop):
         )
 
     def begin(self, states: States, keys: np.ndarray) -> Batch:
-        return _GeneralBatch(self, states, keys)
+        return _WatchedBatch(self, states, keys)
 
     @classmethod
     def load(cls, tables: _GeneralTables, words: jax.Array) -> _GeneralState:
@@ -113,7 +113,7 @@ class General(JaxLoop):
         return jnp.where(abs(marks) == records[:, None], jnp.sign(marks), spins.values).astype(np.int8)
 
 
-class _GeneralBatch(JaxBatch):
+class _WatchedBatch(JaxBatch):
     """A batch that can also hand back its best states, and the energy after each update."""
 
     def advance(self, thresholds: np.ndarray, first: int) -> np.ndarray | None:

@@ -47,11 +47,11 @@ class Dense(NumbaLoop):
             return math.inf
         return replicas * (0.5 + USUAL_FLIP_RATE * (7 + network.size * network.dtype.itemsize / 250))
 
-    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
-        return _Batch(self, spins, keys)
+    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_DenseBatch":
+        return _DenseBatch(self, spins, keys)
 
 
-class _Batch(Batch):
+class _DenseBatch(Batch):
     def __init__(self, loop: Dense, spins: np.ndarray, keys: np.ndarray) -> None:
         self.loop, self.keys = loop, keys
         up = np.zeros((len(spins), loop.width), bool)

@@ -55,8 +55,8 @@ class General(NumbaLoop):
         network = dynamics.network
         return replicas * (2 + network.rank + USUAL_FLIP_RATE * (8 + min(_row_costs(network))))
 
-    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
-        return _Batch(self, spins, keys)
+    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_GeneralBatch":
+        return _GeneralBatch(self, spins, keys)
 
 
 def _row_costs(network: FixedPoint) -> tuple[float, float]:
@@ -64,7 +64,7 @@ def _row_costs(network: FixedPoint) -> tuple[float, float]:
     return 0.5 * network.degree, 5 + network.size * network.dtype.itemsize / 50
 
 
-class _Batch(Batch):
+class _GeneralBatch(Batch):
     def __init__(self, loop: General, spins: np.ndarray, keys: np.ndarray) -> None:
         dynamics = loop.dynamics
         network = dynamics.network

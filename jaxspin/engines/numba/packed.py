@@ -109,11 +109,11 @@ class Packed(NumbaLoop):
             return math.inf
         return math.ceil(replicas / 512) * (20 + (bonds + 30 * network.reach) / network.size)
 
-    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
-        return _Batch(self, spins, keys)
+    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_PackedBatch":
+        return _PackedBatch(self, spins, keys)
 
 
-class _Batch(BitBatch):
+class _PackedBatch(BitBatch):
     def __init__(self, loop: Packed, spins: np.ndarray, keys: np.ndarray) -> None:
         super().__init__(loop.dynamics, spins, keys, WORDS)
         self.loop = loop

@@ -92,11 +92,11 @@ class RandomOrder(NumbaLoop):
         decisions = LANES * math.ceil(replicas / LANES)
         return decisions * (0.9 + 0.4 * network.rank + USUAL_FLIP_RATE * (1 + 0.45 * network.degree))
 
-    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
-        return _Batch(self, spins, keys)
+    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_RandomOrderBatch":
+        return _RandomOrderBatch(self, spins, keys)
 
 
-class _Batch(Batch):
+class _RandomOrderBatch(Batch):
     def __init__(self, loop: RandomOrder, spins: np.ndarray, keys: np.ndarray) -> None:
         network = loop.dynamics.network
         self.loop = loop

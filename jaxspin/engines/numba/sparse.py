@@ -42,8 +42,8 @@ class Sparse(NumbaLoop):
             16 + network.degree * network.dtype.itemsize / 4 + 12 * network.rank
         )
 
-    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_Batch":
-        return _Batch(self, spins, keys)
+    def start(self, spins: np.ndarray, keys: np.ndarray) -> "_SparseBatch":
+        return _SparseBatch(self, spins, keys)
 
 
 class _Best(NamedTuple):
@@ -54,7 +54,7 @@ class _Best(NamedTuple):
     low_rank: np.ndarray
 
 
-class _Batch(BitBatch):
+class _SparseBatch(BitBatch):
     def __init__(self, loop: Sparse, spins: np.ndarray, keys: np.ndarray) -> None:
         super().__init__(loop.dynamics, spins, keys, words=1)
         self.loop = loop
