@@ -135,6 +135,7 @@ def test_dimod_json(saved, vartype, indent):
         (json.dumps({str(pair): weight for pair, weight in PAIRS.items()}), 0),
         (json.dumps({"Q": Q.tolist(), "offset": -2.5}), -2.5),
         (json.dumps(Q.tolist()), 0),
+        (str(dimod.BQM(Q, "BINARY", offset=3)), 3),
         (repr(Q), 0),
         (matlab(Q=Q, offset=4), 4),
         (matlab(anything=sparse.csc_array(Q.astype(float))), 0),
@@ -160,6 +161,7 @@ def test_ising_models_with_fields_and_an_offset(typed):
     bqm = dimod.BQM({0: 1, 1: -2}, {(0, 1): 4}, 3, "SPIN")
     for content in (
         str(bqm.to_ising()),
+        str(bqm),
         '{"h": {"0": 1, "1": -2}, "J": {"0,1": 4}, "offset": 3}',
         matlab(h=[1, -2], J=[[0, 4], [0, 0]], offset=3),
     ):
@@ -352,7 +354,7 @@ def test_a_failed_write_keeps_the_old_patterns(tmp_path, monkeypatch, name):
         (qubo, ROWS.replace(" / ", "\n").replace(" ", ",")[2:], "line 1: is a number missing.*--header"),
         (qubo, ROWS.replace(" / ", "\n").replace(" ", "\t")[2:], "line 1: is a number missing"),
         (qubo, ",1,2,3 / 4,5,6,7 / 8,9,1,2 / 3,4,5,6", "line 1: '' is not a finite number"),
-        (qubo, f"5 / {ROWS}", "line 1: expected 4 cells"),
+        (qubo, f"5 / {ROWS}", "line 1: .* another size than the 4"),
         (qubo, "3 3 / 1 2 1 / 2 3 1 / 1 4 1", "--format matrix"),
         (qubo, "3 3 / 0 0 1 / 0 1 -2 / 1 2 3", "--format rudy if a pair counts once"),
         (qubo, f"# offset: 1,5 / {ROWS}", "line 1: the offset '1,5'"),
@@ -364,6 +366,10 @@ def test_a_failed_write_keeps_the_old_patterns(tmp_path, monkeypatch, name):
         (qubo, "{(0, 1): 1, / (1, 1): nan}", "line 2 has nan"),
         (qubo, "{(0, 1): 1,", "cannot be read as JSON or Python"),
         (qubo, matlab(a=Q, b=Q), "holds a, b"),
+        (qubo, matlab(Q=Q)[:176] + b"\xff" + matlab(Q=Q)[177:], "cannot be read as MATLAB"),
+        (js.read_cities, ",3,5,4 / 3,0,4,5 / 5,4,0,3 / 4,5,3,0", "line 1: is a number missing"),
+        (js.read_graph, "source,target / source,a / a,target", "line 1: .* a header or an edge"),
+        (js.read_patterns, "a,b,c / ,1,0 / ,0,1", "line 2: a cell is empty"),
         (qubo, matlab(Q=Q)[:150], "cannot be read as MATLAB"),
         (qubo, b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", "save it with -v7"),
         (js.read_graph, json.dumps(dimod.BQM(Q, "SPIN").to_serializable()), "give it to ising"),
@@ -429,3 +435,16 @@ def test_any_labels_give_every_edge_or_a_message(saved, labels):
     else:
         found = {(frozenset(map(str, pair)), weight) for pair, weight in edges(graph).items()}
         assert found == {(frozenset((a, b)), weight) for a, b, weight in path} or "comment" in graph.origin
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "columns", "best"),
+    [
+        ("maxcut", "from,to,km,toll / a,b,4,9", "from,to,toll", 9),
+        ("partition", "name,kg / a,12 / b,7", "kg", 5),
+    ],
+)
+def test_the_commands_take_columns(typed, capsys, command, text, columns, best):
+    with pytest.raises(SystemExit):
+        main([command, str(typed(text)), "--columns", columns, "--replicas", "64", "--json"])
+    assert json.loads(capsys.readouterr().out)["best"] == best

@@ -3,7 +3,11 @@
 import ast
 import io
 import json
+import pickle
 import re
+import subprocess
+import sys
+import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -13,13 +17,18 @@ from scipy import sparse
 from .._base import checks
 from ..model import convert
 from .contents import Contents
-from .entries import Entries, Options
-from .labels import as_labels
-from .matrices import from_matrix
+from .entries import Entries, Options, from_matrix, size_fault
+from .text import as_labels
 
 _MAGIC = {b"\x93NUMPY": "numpy", b"PK\x03\x04": "numpy", b"MATLAB ": "mat"}
-_LITERAL = re.compile(r"(?:\s*#.*\n)*\s*(?:(\w+)\s*=\s*)?(?=\{|\[\s*[-\d\[({]|\(\s*\{|defaultdict\(|array\()")
-_WRAPPER = re.compile(r"\b(np\.\w+|array|defaultdict)\((<class '\w+'>,)?")  # around what Python prints
+_LOAD_MATLAB = """
+import io, pickle, sys, warnings, scipy.io
+warnings.simplefilter("error", scipy.io.matlab.MatReadWarning)  # of a variable that it would drop
+pickle.dump(scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read()), simplify_cells=True), sys.stdout.buffer)
+"""
+_PRINTED = r"(?:np\.\w+|array|defaultdict|BinaryQuadraticModel)\("  # around what Python prints
+_WRAPPER = re.compile(rf"\b{_PRINTED}(<class '\w+'>,)?")
+_LITERAL = re.compile(rf"(?:\s*(?:#|//).*\n)*\s*(?:(\w+)\s*=\s*)?(?=\{{|\[\s*[-\d\[({{]|\(\s*\{{|{_PRINTED})")
 
 
 def saved_format(contents: Contents) -> str | None:
@@ -46,13 +55,13 @@ def one_array(contents: Contents) -> np.ndarray:
 def saved_entries(contents: Contents, options: Options) -> Entries:
     """A matrix or a dict of pairs; the same as `Q`, or as `J` with `h`, and an offset; or dimod's JSON."""
     found = _loaded(contents)
-    try:
-        if isinstance(found, Mapping) and found.get("type") == "BinaryQuadraticModel":
+    with contents.naming_errors():
+        if not (isinstance(found, Mapping) and found.get("type") == "BinaryQuadraticModel"):
+            return _named_entries(_named(found), contents.name, options)
+        try:
             return _dimod_entries(found, contents.name)
-        return _named_entries(_named(found), contents.name, options)
-    except (TypeError, LookupError, ValueError, OverflowError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise ValueError(cause if contents.name in cause else f"{contents.name}: {cause}") from None
+        except KeyError as error:
+            raise ValueError(f"dimod's model is damaged at {error}") from None
 
 
 def _loaded(contents: Contents) -> Any:
@@ -63,8 +72,6 @@ def _loaded(contents: Contents) -> Any:
         if kind in ("numpy", "mat"):
             return _numpy(contents.data) if kind == "numpy" else _matlab(contents.data)
         return _literal(contents.text)
-    except NotImplementedError:
-        raise ValueError(f"{contents.name} is MATLAB's version 7.3: save it with -v7") from None
     except Exception as error:  # the libraries meet a damaged file with errors of every kind
         raise ValueError(f"{contents.name} cannot be read as {title}: {error!s:.200}") from None
 
@@ -79,9 +86,12 @@ def _numpy(data: bytes) -> Any:
 
 
 def _matlab(data: bytes) -> Any:
-    from scipy.io import loadmat  # slow to import
-
-    loaded = loadmat(io.BytesIO(data), simplify_cells=True)
+    """SciPy's reader runs in a process of its own, since a damaged file can crash it."""
+    child = subprocess.run([sys.executable, "-P", "-c", _LOAD_MATLAB], input=data, capture_output=True)
+    if child.returncode:
+        cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it is damaged"
+        raise ValueError("it is of version 7.3: save it with -v7" if "v7.3" in cause else cause)
+    loaded = pickle.loads(child.stdout)
     if isinstance(loaded.get("Problem"), dict):  # the SuiteSparse collection, with the G-set
         loaded = {"A": loaded["Problem"]["A"]}
     return {name: _checked(value) for name, value in loaded.items() if not name.startswith("__")}
@@ -91,6 +101,8 @@ def _checked(value: Any) -> Any:
     """SciPy hands the indices of a sparse matrix to C unchecked."""
     if hasattr(value, "check_format"):
         value.check_format()
+    if sparse.issparse(value) and (fault := size_fault(max(value.shape), value.nnz)):
+        raise ValueError(fault)
     return value
 
 
@@ -102,7 +114,8 @@ def _literal(text: str) -> Any:
         found = json.loads(source, object_pairs_hook=_distinct)
     except json.JSONDecodeError:
         lines_above = "\n" * text.count("\n", 0, len(text) - len(source))
-        tree = ast.parse(lines_above + _WRAPPER.sub("(", source).strip(), "it", mode="eval")
+        with warnings.catch_warnings(action="ignore"):  # they come before an error that says the same
+            tree = ast.parse(lines_above + _WRAPPER.sub("(", source).strip(), "it", mode="eval")
         for node in ast.walk(tree):
             if isinstance(node, ast.Name | ast.Call | ast.BinOp):
                 raise ValueError(
@@ -128,7 +141,12 @@ def _named(found: Any) -> dict[str, Any]:
     if isinstance(found, tuple | list) and found and isinstance(found[0], Mapping):
         ising = len(found) > 1 and isinstance(found[1], Mapping)  # dimod's to_ising(), or else to_qubo()
         names = ("h", "J", "offset") if ising else ("Q", "offset")
-        if len(found) > len(names):
+        if ising and found[-1] == "BINARY":  # a printed BinaryQuadraticModel
+            return {
+                "Q": {(name, name): bias for name, bias in found[0].items()} | found[1],
+                "offset": found[2],
+            }
+        if len(found) > len(names) + (found[-1] == "SPIN"):
             raise ValueError("expected (Q, offset) or (h, J, offset)")
         return dict(zip(names, found, strict=False))
     if not isinstance(found, Mapping) or (found and all(map(_pair, found))):

@@ -4,6 +4,8 @@ import io
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -46,6 +48,14 @@ class Contents:
     def error(self, line: int, message: str) -> ValueError:
         """An error that points at a line, counted from 0."""
         return ValueError(f"{self.name}, line {line + 1}: {message}")
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        """Put the file's name on what the checks of its values raise."""
+        try:
+            yield
+        except (ValueError, TypeError, OverflowError) as error:
+            raise ValueError(str(error) if self.name in str(error) else f"{self.name}: {error}") from None
 
     def _unpacked(self, packed: bytes) -> bytes:
         """Unpack block by block, so that a small file cannot fill the memory."""

@@ -44,7 +44,7 @@ def orlib(table: Table, options: Options) -> Entries:
         entries = listed(table, *blocks[instance - 1], first=1, weighted=True)
         entries.notes.append(f"problem {instance} of {count}")
         return replace(entries, kind="qubo", doubled=True, repeats="refuse", maximize=True)
-    raise table.error(table.start, fault)
+    raise table.error(fault)
 
 
 def dimacs(contents: Contents, options: Options) -> Entries:
@@ -57,9 +57,7 @@ def dimacs(contents: Contents, options: Options) -> Entries:
     entries = listed(table, table.body, size, count if halved or mirrored else promised, first=1)
     pairs = (entries.rows, entries.columns)
     if mirrored and np.unique(np.sort(pairs, axis=0), axis=1).shape[1] != promised:
-        raise table.error(
-            table.start, f"the header promises {promised:,} edges, but the file lists {count:,}"
-        )
+        raise table.error(f"the header promises {promised:,} edges, but the file lists {count:,}")
     entries.notes += [f"the header's {promised:,} counts each edge twice"] * halved
     unused = [line for line in table.comments.values() if line.startswith("%%")]
     entries.notes += [f"skipped {len(unused):,} lines that begin with d, v, x or s"] * bool(unused)
@@ -69,9 +67,9 @@ def dimacs(contents: Contents, options: Options) -> Entries:
         values = weighed.values(rows, 2, "two numbers, a vertex and its weight").reshape(-1, 2)
         vertices = _indices(weighed, 0, values[:, :1], size, 1)[:, 0]
         if (again := np.setdiff1d(rows, np.unique(vertices, return_index=True)[1])).size:
-            raise weighed.error(again[0], "this vertex has a weight already")
+            raise weighed.error("this vertex has a weight already", again[0])
         if (values[:, 1] < 0).any():
-            raise weighed.error(int(values[:, 1].argmin()), "a vertex cannot weigh less than 0")
+            raise weighed.error("a vertex cannot weigh less than 0", int(values[:, 1].argmin()))
         entries.vertex_weights = np.ones((size, 1), values.dtype)
         entries.vertex_weights[vertices, 0] = values[:, 1]
     return replace(entries, repeats="merge")
@@ -91,7 +89,7 @@ def counts(table: Table, row: int, lengths: tuple[int, ...], what: str) -> list[
     """A row of whole numbers, of one of these lengths."""
     header = table.numbers(row)
     if len(header) not in lengths or any(count < 0 or count % 1 for count in header):
-        raise table.error(row, f"expected {what}, found {table.shown(row)}")
+        raise table.error(f"expected {what}, found {table.shown(row)}", row)
     return list(map(int, header))
 
 
@@ -104,14 +102,13 @@ def listed(
     """
     rows = block[1:]
     if fault := size_fault(size, len(rows)):
-        raise table.error(block[0], fault)
+        raise table.error(fault, block[0])
     width = 3 if weighted or any(len(table.cells(row)) != 2 for row in [*rows[:9], *rows[-9:]]) else 2
     what = "an edge as three numbers, i j w" if width == 3 else "an edge as two numbers, i j"
     values = table.values(rows, width, what).reshape(-1, width)
     if len(rows) != promised:
-        raise table.error(
-            block[0], f"the header promises {promised:,} edges, but the file lists {len(rows):,}"
-        )
+        fault = f"the header promises {promised:,} edges, but the file lists {len(rows):,}"
+        raise table.error(fault, block[0])
     doubt = ""
     if first is None:
         reaches_size = values[:, :2].max(initial=0) >= size
@@ -120,7 +117,7 @@ def listed(
             doubt = f"neither 0 nor {size} occurs: if the file counts from 0, its 1 is first in a solution"
     ends = _indices(table, rows.start, values[:, :2], size, first)
     weights = values[:, 2] if width == 3 else np.ones(promised, np.int64)
-    entries = Entries(size, ends[:, 0], ends[:, 1], weights, lambda k, text: table.error(rows[k], text))
+    entries = Entries(size, ends[:, 0], ends[:, 1], weights, lambda k, text: table.error(text, rows[k]))
     entries.labels = None if first else tuple(range(size))
     entries.notes += [doubt] * bool(doubt)
     return entries
@@ -134,7 +131,7 @@ def _indices(table: Table, start: int, ends: np.ndarray, size: int, first: int) 
     if wrong.any():
         row, column = np.argwhere(wrong)[0]
         found = table.cells(start + row)[column]
-        raise table.error(start + row, f"vertex {found} is not one of {first} to {size + first - 1}")
+        raise table.error(f"vertex {found} is not one of {first} to {size + first - 1}", start + row)
     return ends.astype(np.int32) - first
 
 

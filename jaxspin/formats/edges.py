@@ -21,11 +21,13 @@ _KINDS = {"SPIN": "ising", "BINARY": "qubo"}
 _END = "source|src|from|start|head|tail|target|dst|dest|destination|to|end|node|vertex|var|row|col|column"
 _END_NAME = re.compile(rf"(({_END})[ _-]?)+(n?id|[12abuv])?|n?id[ _-]?[12]|[uvij]", re.IGNORECASE)
 _WEIGHT_NAME = re.compile(r"(edge[ _-]?)?weights?|w|value|bias", re.IGNORECASE)
+_NO_INDEX = re.compile(r"-[\d.]+|\d*\.\d+")
 _ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}")  # as networkx writes them
 
 
 def edge_list(table: Table, options: Options) -> Entries:
     """An edge a row. SNAP lists an undirected edge in both directions, so that counts as one."""
+    table.doubt = "a comment or an edge"
     _place_header(table, options)
     names = next((cells for cells in table.headings() if names_ends(cells, table.width)), table.header)
     names = names if len(names) >= table.width else []
@@ -34,9 +36,7 @@ def edge_list(table: Table, options: Options) -> Entries:
     entries = numbered_entries(table, columns) or labelled_entries(table, columns, len(names))
     if options.header is None:
         _check_first_rows(table, entries)
-    entries.notes += table.notes(names, columns) + table.refuse_rows_as_comments(
-        "a comment or an edge", names
-    )
+    entries.notes += table.notes(names, columns)
     if names and columns[2:] and not _WEIGHT_NAME.fullmatch(names[columns[2]]):
         entries.notes.append(f"the weights are {names[columns[2]][:40]!r}")
     _warn_of_slips(entries)
@@ -47,7 +47,7 @@ def coo(table: Table, options: Options) -> Entries:
     """dimod's coordinates, `i j bias`. A label with itself is a linear term, and repeats add."""
     entries = edge_list(table, options)
     for index, label in enumerate(entries.labels or ()):
-        if re.fullmatch(r"-[\d.]+|\d*\.\d+", label) if isinstance(label, str) else str(label)[0] == "-":
+        if _NO_INDEX.fullmatch(str(label)):
             raise entries.error(entries.first_with(index), f"{label} is neither an index nor a name")
     for line, comment in table.comments.items():
         if match := VARTYPE.search(comment):
@@ -70,10 +70,8 @@ def without_attributes(contents: Contents) -> str | None:
 
     def weight(match: re.Match[str]) -> str:
         if not match[1] and (other := re.search(r"('[^']*'): (np\.|-?\d)", match[0])):
-            advice = f"save with write_edgelist(data=[{other[1]}]), or with data=False"
-            raise contents.error(
-                text.count("\n", 0, match.start()), f"is {other[1]} the weight? Then {advice}"
-            )
+            doubt = f"is {other[1]} the weight? Save with write_edgelist(data=[{other[1]}]), or data=False"
+            raise contents.error(text.count("\n", 0, match.start()), doubt)
         return match[1] or "1"
 
     return _ATTRIBUTES.sub(weight, text)
@@ -88,23 +86,18 @@ def _place_header(table: Table, options: Options) -> None:
         table.start -= headed
     elif not table.indexed:
         sample = [table.cells(row) for row in range(len(table.rows))[:_SAMPLE]]
-        seen = Counter(cell for cells in sample for cell in cells)
+        chosen = set(column_names(options.columns or "?"))
+        seen = Counter(cell for cells in sample if len(cells) == 2 for cell in cells)
         for row, cells in enumerate(sample[:MOST_TITLES]):
-            if (
-                len(cells) == table.width == 2
-                and not options.header
-                and max(seen[cell] for cell in cells) > 1
-            ):
+            if len(cells) == table.width == 2 and not options.header and seen[cells[0]] + seen[cells[1]] > 2:
                 table.start = min(table.start, row)
                 break
-            named = names_ends(cells) or set(column_names(options.columns or "?")) <= set(
-                map(str.casefold, cells)
-            )
+            named = names_ends(cells) or chosen <= set(map(str.casefold, cells))
             if named and not any(map(meant_as_number, cells)):
                 table.start = max(table.start, row + 1)
                 break
     if not table.body:
-        raise table.error(-1, "no edges follow this header")
+        raise table.error("no edges follow this header", -1)
 
 
 def _columns(table: Table, names: list[str], counts: tuple[int, ...]) -> list[int]:
@@ -124,10 +117,10 @@ def _columns(table: Table, names: list[str], counts: tuple[int, ...]) -> list[in
         if not doubtful and len(names) > table.width and table.width == 2 + table.indexed:
             doubtful = any(map(_is_value, table.column(table.width, _SAMPLE)))
     if doubtful:
-        raise table.error(table.start, "which columns hold the two ends and the weight? Give --columns")
+        raise table.error("which columns hold the two ends and the weight? Give --columns")
     if len(columns) not in counts:
         wanted = "two labels and perhaps a weight" if 2 in counts else "two labels and a weight"
-        raise table.error(table.start, f"expected {wanted}, but the width of the rows is {table.width}")
+        raise table.error(f"expected {wanted}, but the width of the rows is {table.width}")
     return columns
 
 
@@ -146,16 +139,17 @@ def _check_first_rows(table: Table, entries: Entries) -> None:
             ends = 2 if len(cells) == table.width or table.separator else 1
             if all(known) or (len(cells) <= table.width + 1 and any(known[:ends])):
                 advice = "correct it, or give --header"
-                raise table.error(row, f"{table.shown(row)} names a vertex, but is no edge: {advice}")
+                raise table.error(f"{table.shown(row)} names a vertex, but is no edge: {advice}", row)
     if len(table.body) == 1 or names_ends(table.header) or table.indexed:
         return
     cells = table.cells(table.start)
     first = [entries.rows[0], entries.columns[0]]
-    words = not any(map(meant_as_number, cells)) and len(table.header) < max(table.width, 3)
+    numeric = list(map(meant_as_number, cells))
+    words = not numeric[0] if table.width == 2 else not any(numeric) and len(table.header) != table.width
     by_pandas = not table.start and table.separator and counts_up(cells, (0,))  # which numbers the columns
-    if (words or by_pandas) and not np.isin(first, [entries.rows[1:], entries.columns[1:]]).any():
-        doubt = f"is {table.shown(table.start)} a header or an edge? Give --header or --no-header"
-        raise table.error(table.start, doubt)
+    alone = (words or by_pandas) and not np.isin(first, [entries.rows[1:], entries.columns[1:]]).any()
+    if alone or (words and names_ends(cells) and all(cell.isalpha() and cell[1:] for cell in cells)):
+        raise table.error(f"is {table.shown(table.start)} a header or an edge? Give --header or --no-header")
     entries.notes += [f"the first line, {table.shown(0)}, is an edge"] * bool(by_pandas)
 
 

@@ -44,10 +44,8 @@ def size_fault(size: int, entries: int) -> str | None:
     if size > checks.SPIN_LIMIT:
         return f"{size:,} vertices are more than the limit of {checks.SPIN_LIMIT:,}"
     if size - 2 * entries > _MOST_UNUSED:
-        return (
-            f"{size:,} vertices are declared, but at most {2 * entries:,} occur: correct the count, or "
-            "list only the entries, without it"
-        )
+        advice = "correct the count, or list the entries without it"
+        return f"{size:,} vertices are declared, but at most {2 * entries:,} occur: {advice}"
     try:
         checks.fits_in_memory(_VERTEX_BYTES * size, f"a problem of {size:,} vertices", "it is too large")
     except ValueError as error:
@@ -148,9 +146,17 @@ class Entries:
             if (self.weights[ones] != self.weights[others])[later == entry].any():
                 raise self.error(entry, f"{again_said} with another weight: --duplicates sum adds them")
             raise self.error(entry, f"{again_said}: is it one or two? Give --duplicates merge or sum")
-        self.notes.append(
-            "each edge is listed in both directions and counts once"
-            if rule == "mirror"
-            else f"{len(again):,} repeated pairs count once"
-        )
+        mirrored = "each edge is listed in both directions and counts once"
+        self.notes.append(mirrored if rule == "mirror" else f"{len(again):,} repeated pairs count once")
         return np.delete(order, again + 1)
+
+
+def from_matrix(square: np.ndarray | sparse.sparray, name: str, options: Options) -> Entries:
+    """Both halves of a model's matrix count. A graph's must be symmetric, or only one triangle."""
+    listed = convert.matrix(square, f"the matrix in {name}", None).tocoo()
+
+    def error(entry: int, message: str) -> ValueError:
+        return ValueError(f"{name}, row {listed.row[entry] + 1}, column {listed.col[entry] + 1}: {message}")
+
+    repeats: Repeats = "mirror" if options.graph else "sum"
+    return Entries(listed.shape[0], listed.row, listed.col, listed.data, error, repeats, whole_matrix=True)

@@ -1,24 +1,17 @@
 """From the rows `a b [weight]` of a table to entries. NumPy reads clean rows; the rest go cell by cell."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from .entries import Entries
 from .table import Table
-from .text import quick_numbers
+from .text import as_labels, quick_numbers
 
-_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _PADDED = re.compile(r"0(?<![\w.+-]0)\d")
 _MOST_BYTES = 2**31  # of labels padded to one length
 
 _Cells = tuple[np.ndarray, list[str], np.ndarray]  # a pair of indices a row, the distinct words, the weights
-
-
-def as_labels(words: Sequence[str]) -> list[int] | list[str]:
-    """Integers if all are written as such, and otherwise the words themselves: 007 is a name."""
-    return list(map(int, words)) if all(map(_WHOLE.fullmatch, words)) else list(words)
 
 
 def numbered_entries(table: Table, columns: list[int]) -> Entries | None:
@@ -51,7 +44,7 @@ def labelled_entries(table: Table, columns: list[int], headed: int) -> Entries:
 
 def _entries(table: Table, ends: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Entries:
     def error(entry: int, message: str) -> ValueError:
-        return table.error(table.start + entry, message)
+        return table.error(message, table.start + entry)
 
     return Entries(len(labels), ends[:, 0], ends[:, 1], weights, error, "mirror", tuple(labels.tolist()))
 
@@ -91,6 +84,7 @@ def _quick_cells(table: Table, columns: list[int]) -> _Cells | None:
 
 
 def _careful_cells(table: Table, columns: list[int], headed: int) -> _Cells:
+    table.require_closed_quotes()
     indices = []
     weights = []
     words: dict[str, int] = {}
@@ -98,9 +92,7 @@ def _careful_cells(table: Table, columns: list[int], headed: int) -> _Cells:
         cells = table.cells(row)
         if not max(columns) < len(cells) <= max(table.width, headed) or not all(cells[k] for k in columns):
             expected = max(table.width, max(columns) + 1)
-            raise table.error(row, f"expected {expected} cells, but found {table.shown(row)}")
-        if table.rows[row].count('"') % 2:
-            raise table.error(row, "a quotation mark is left open: keep each edge on one line")
+            raise table.error(f"expected {expected} cells, but found {table.shown(row)}", row)
         indices += [words.setdefault(cells[k], len(words)) for k in columns[:2]]
         weights += table.numbers(row, [cells[k] for k in columns[2:]]) or [1]
     return np.reshape(indices, (-1, 2)), list(words), np.array(weights)

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .counted import counts, listed
-from .entries import Entries, Options
-from .matrices import from_matrix
+from .entries import Entries, Options, from_matrix
 from .table import Table
 from .text import with_blanks
 
@@ -23,18 +22,17 @@ _WORDS = [
 def matrix_market(table: Table, options: Options) -> Entries:
     """A square matrix. A symmetric one is stored as one triangle."""
     if not (banner := BANNER.search(table.text)):
-        raise table.error(0, "expected the banner %%MatrixMarket matrix above this line")
+        raise table.error("expected the banner %%MatrixMarket matrix above this line", 0)
     words = with_blanks(banner[1]).lower().split()
     for word, known in zip([*words, *[""] * 4], _WORDS, strict=False):
         if word not in known:
-            raise table.error_at(
-                banner.end(), f"expected {' or '.join(known)} in the banner, found {word[:40]!r}"
-            )
+            fault = f"expected {' or '.join(known)} in the banner, found {word[:40]!r}"
+            raise table.error_at(banner.end(), fault)
     sparse = words[1] == "coordinate"
     symmetric = words[3] == "symmetric"
     size, columns, *count = counts(table, table.start, (2 + sparse,), "the shape of the matrix")
     if size != columns:
-        raise table.error(table.start, f"the matrix must be square, not {size:,} x {columns:,}")
+        raise table.error(f"the matrix must be square, not {size:,} x {columns:,}")
     if sparse:
         entries = listed(table, table.body, size, count[0], first=1, weighted=words[2] != "pattern")
         if symmetric:
@@ -42,9 +40,7 @@ def matrix_market(table: Table, options: Options) -> Entries:
         return replace(entries, repeats="mirror" if options.graph else "sum", whole_matrix=True)
     values = table.values(table.body[1:])
     if len(values) != (promised := size * (size + 1) // 2 if symmetric else size**2):
-        raise table.error(
-            table.start, f"the header promises {promised:,} numbers, but the file lists {len(values):,}"
-        )
+        raise table.error(f"the header promises {promised:,} numbers, but the file lists {len(values):,}")
     if not symmetric:
         return from_matrix(values.reshape(size, size).T, table.name, options)
     square = np.zeros((size, size), values.dtype)

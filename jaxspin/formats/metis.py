@@ -12,14 +12,12 @@ _CODES = (0, 1, 10, 11, 100, 101, 110, 111)  # a digit each for vertex sizes, ve
 
 def metis(table: Table, options: Options) -> Entries:
     """Each edge stands on the lines of both its ends. An empty line is a vertex without neighbours."""
-    header = counts(
-        table, table.start, (2, 3, 4), "the counts of vertices and edges, and perhaps a format code"
-    )
+    header = counts(table, table.start, (2, 3, 4), "the counts of vertices and edges, and perhaps a code")
     size, promised, code, kinds = [*header, 0, 0][:4]
     if code not in _CODES:
-        raise table.error(table.start, f"the format code must be up to three digits, each 0 or 1, not {code}")
+        raise table.error(f"the format code must be up to three digits, each 0 or 1, not {code}")
     if fault := size_fault(size, len(table.rows)):
-        raise table.error(table.start, fault)
+        raise table.error(fault)
     sizes = code // 100  # numbers that begin each row, before `kinds` vertex weights
     kinds = code // 10 % 10 and max(kinds, 1)
     step = 1 + code % 10  # numbers for each neighbour
@@ -30,13 +28,13 @@ def metis(table: Table, options: Options) -> Entries:
     widths = np.array([len(row.split()) for row in table.rows[rows.start :]], np.int64)
     if (wrong := (widths < leading) | ((widths - leading) % step != 0)).any():
         expected = f"{leading} numbers for the vertex, then " * (leading > 0) + "its neighbours"
-        raise table.error(rows[wrong.argmax()], f"expected {expected}" + ", each with a weight" * (step - 1))
+        raise table.error(f"expected {expected}" + ", each with a weight" * (step - 1), rows[wrong.argmax()])
     heads = (np.cumsum(widths) - widths)[:, None] + np.arange(leading if size else 0)
     listings = np.delete(values, heads.ravel()).reshape(-1, step)
     places = np.repeat(np.arange(len(rows), dtype=np.int32), (widths - leading) // step)
 
     def error(entry: int, message: str) -> ValueError:
-        return table.error(rows[places[entry]], message)
+        return table.error(message, rows[places[entry]])
 
     starts = vertices[places]
     ends = listings[:, 0]
@@ -51,18 +49,15 @@ def metis(table: Table, options: Options) -> Entries:
         message = f"vertices {pair[0] + 1} and {pair[1] + 1} do not list each other alike"
         raise error(int((np.isin(starts, pair) & np.isin(ends, pair)).argmax()), message)
     if len(ends) != 2 * promised:
-        raise table.error(
-            table.start, f"the header promises {promised:,} edges, but the file lists {len(ends) // 2:,}"
-        )
+        raise table.error(f"the header promises {promised:,} edges, but the file lists {len(ends) // 2:,}")
     once = np.flatnonzero(starts < ends)
-    entries = Entries(
-        size, starts[once], ends[once], weights[once], lambda k, text: error(once[k], text), "refuse"
-    )
+    entries = Entries(size, starts[once], ends[once], weights[once], lambda k, text: error(once[k], text))
+    entries.repeats = "refuse"
     entries.notes += ["left out the vertex sizes"] * sizes
     if kinds and size:
         entries.vertex_weights = values[heads[:, sizes:]]
         if (wrong := (entries.vertex_weights < 0).any(axis=1)).any():
-            raise table.error(rows[wrong.argmax()], "a vertex cannot weigh less than 0")
+            raise table.error("a vertex cannot weigh less than 0", rows[wrong.argmax()])
     return entries
 
 
@@ -72,13 +67,11 @@ def _vertices(table: Table, size: int, weighted: bool) -> np.ndarray:
     if count == size:
         return np.arange(size, dtype=np.int32)
     if count > size or weighted:
-        raise table.error(table.start, f"the header promises {size:,} vertices, but the file lists {count:,}")
-    counted = np.cumsum(
-        [not line.lstrip().startswith(("%", "#")) for line in table.contents.text.split("\n")]
-    )
+        raise table.error(f"the header promises {size:,} vertices, but the file lists {count:,}")
+    lines = table.contents.text.split("\n")
+    counted = np.cumsum([not line.lstrip().startswith(("%", "#")) for line in lines])
     vertices = counted[table.lines[table.start + 1 :]] - counted[table.lines[table.start]] - 1
     if count and vertices[-1] >= size:
-        raise table.error(
-            table.body[(vertices >= size).argmax() + 1], f"the header promises only {size:,} vertices"
-        )
+        beyond = table.body[(vertices >= size).argmax() + 1]
+        raise table.error(f"the header promises only {size:,} vertices", beyond)
     return vertices.astype(np.int32)

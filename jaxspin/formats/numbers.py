@@ -41,14 +41,14 @@ def read_numbers(source: Source, exact: bool = False, *, columns: Columns | None
     if saved_format(contents) and not columns:
         if (array := np.atleast_1d(one_array(contents).squeeze())).ndim != 1:
             raise ValueError(f"{contents.name} holds a table of shape {array.shape}, not a list of numbers")
-        return checks.number_array(array, contents.name)
+        with contents.naming_errors():
+            return checks.number_array(array, contents.name)
     table = Table(contents)
     rows = _one_column(table, columns) or _all_cells(table)
     for row in range(min(rows)):
         if re.search(r"\d", table.rows[row]) and not (table.indexed or columns):
-            warnings.warn(
-                f"{table.name}: {table.shown(row)} was taken as a title, and not as a number", stacklevel=2
-            )
+            doubt = f"{table.shown(row)} was taken as a title, and not as a number"
+            warnings.warn(f"{table.name}: {doubt}", stacklevel=2)
     values = [value for row, words in rows.items() for value in table.numbers(row, words)]
     array = checks.number_array(values, table.name)
     if exact and any(isinstance(value, float) for value in values):
@@ -65,21 +65,17 @@ def _one_column(table: Table, columns: Columns | None) -> dict[int, list[str]] |
     rows = {row: table.cells(row) for row in table.body}
     for row, cells in rows.items():
         if not column < len(cells) <= max(table.width, len(table.header)):
-            expected = (
-                f"a number in column {column + 1} of {table.width}" if columns else "an index and one number"
-            )
-            raise table.error(row, f"expected {expected}, found {table.shown(row)}")
-    table.refuse_rows_as_comments()
+            expected = f"a number in column {column + 1}" if columns else "an index and one number"
+            raise table.error(f"expected {expected}, found {table.shown(row)}", row)
+    table.notes()  # refuses a row that passed for a comment
     return {row: [cells[column]] for row, cells in rows.items()}
 
 
 def _all_cells(table: Table) -> dict[int, list[str]]:
     """The words of each row, if they can only be meant as one list."""
-    numbers = (
-        Table(table.contents, only_numbers=True) if table.numeric_columns >= {0} or table.width < 2 else None
-    )
-    if numbers is None or (table.indexed and table.separator == ","):
-        raise table.error(table.start, f"this is a table of {table.width} columns: choose one with --columns")
+    if table.width > 1 and (0 not in table.numeric_columns or (table.indexed and table.separator == ",")):
+        raise table.error(f"this is a table of {table.width} columns: choose one with --columns")
+    numbers = Table(table.contents, only_numbers=True)
     _refuse_graph(numbers)
     table.start = numbers.start
     rows = {row: with_blanks(table.rows[row].partition("#")[0]).split() for row in table.body}
@@ -90,20 +86,15 @@ def _all_cells(table: Table) -> dict[int, list[str]]:
     firsts = [word for words in rows.values() for word in words[:1]]
     numbered = len(rows) > 2 and counts_up(firsts)
     if width > 1 and len(rows) > 1 and (headed or numbered):
-        raise table.error(widest, f"this is a table of {width} columns: choose one with --columns")
+        raise table.error(f"this is a table of {width} columns: choose one with --columns", widest)
     first, *rest = [word for words in rows.values() for word in words]
-    if (
-        first == "0"
-        and width == 1
-        and table.rows[0].rstrip() == "0"
-        and not set(rest) <= {"0", "1", "0.0", "1.0"}
-    ):
+    if width == 1 and table.rows[0].rstrip() == "0" and not set(rest) <= {"0", "1", "0.0", "1.0"}:
         doubt = "0 was read as a number; if it is the header that pandas writes, delete it"
     elif rows[table.start] == [str(len(rest))] and (width > 1 or len(rest) > 4):
         doubt = f"{first} was read as a number; if it only counts the others, delete it"
     else:
         return rows
-    warnings.warn(str(table.error(table.start, doubt)), stacklevel=3)
+    warnings.warn(str(table.error(doubt)), stacklevel=3)
     return rows
 
 
@@ -118,7 +109,7 @@ def _refuse_graph(table: Table) -> None:
         return
     if len(table.cells(-1)) == 3 or edges > size + 1:  # a list may well have two numbers to every line
         found = f"this is a graph of {size:,} vertices and {edges:,} edges, not a list of numbers"
-        raise table.error(table.start, f"{found}: give it to maxcut, bisect, qubo or ising")
+        raise table.error(f"{found}: give it to maxcut, bisect, qubo or ising")
 
 
 def _refuse_marks(table: Table) -> None:
@@ -136,4 +127,4 @@ def _refuse_marks(table: Table) -> None:
         doubtful = next((cell for cell in cells if _COMMA_IN_NUMBER.fullmatch(cell) and not a_list), None)
         if doubtful or _BLANK_IN_NUMBER.search(row) or (grouped and _GROUPED.search(row)):
             advice = "write decimals with a point and no thousands marks, one number a line"
-            raise table.error(index, f"{(doubtful or row)[:40]!r} could be one number or several: {advice}")
+            raise table.error(f"{(doubtful or row)[:40]!r} could be one number or several: {advice}", index)

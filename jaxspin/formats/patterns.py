@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from .contents import Contents, Source
 from .table import ID_HEADING, Table
 from .text import counts_up, number, with_blanks
 
-IMAGE_SUFFIXES = re.findall(r"\S+", ".png .pbm .pgm .ppm .pnm .bmp .gif .tif .tiff .jpg .jpeg .webp")
+IMAGE_SUFFIXES = ".png .pbm .pgm .ppm .pnm .bmp .gif .tif .tiff .jpg .jpeg .webp".split()  # noqa: SIM905
 _RUN = re.compile(r'(?m)^[ \t"]*([01?]{2,})(?=[ \t",;]*(#.*)?$)')  # a row without separators
 _NAME = re.compile(r"name|label|class|pattern|target", re.IGNORECASE)  # headings of what is no neuron
 _TRUTH = re.compile(r"(?i)\b(true|false)\b")
@@ -138,9 +139,8 @@ def _images(contents: Contents, threshold: float | None) -> np.ndarray:
             frames = [ImageOps.exif_transpose(frame) for frame in ImageSequence.Iterator(image)]
     except (*archive.DAMAGE, Image.DecompressionBombError):
         raise ValueError(f"{contents.name} is not an image, or is damaged or too large") from None
-    return as_array(
-        [pixels(frame, contents.name, threshold) for frame in frames], f"frames of {contents.name}"
-    )
+    pictures = [pixels(frame, contents.name, threshold) for frame in frames]
+    return as_array(pictures, f"frames of {contents.name}")
 
 
 def _rows(contents: Contents) -> np.ndarray:
@@ -155,7 +155,7 @@ def _rows(contents: Contents) -> np.ndarray:
     header = table.header if len(table.header) == table.width else [""]
     indexed = table.indexed or bool(ID_HEADING.fullmatch(header[0]) or _NAME.fullmatch(header[0]))
     if named := [name for name in header[indexed:] if _NAME.fullmatch(name) or name.lower() == "id"]:
-        raise table.error(table.start - 1, f"the column {named[0]!r} is no neuron: remove it")
+        raise table.error(f"the column {named[0]!r} is no neuron: remove it", table.start - 1)
     if indexed and (header[0] or not counts_up(table.column(0))):
         warnings.warn(f"{table.name}: the first column was taken as the patterns' names", stacklevel=3)
     for row in range(table.start - (len(header) > 1 and (indexed or counts_up(header)))):
@@ -165,17 +165,18 @@ def _rows(contents: Contents) -> np.ndarray:
     low_values: set[float] = set()
     for row in table.body:
         line = table.rows[row].partition("#")[0]
-        if _EMPTY_CELL.search(line.replace("\t", ";") if "," not in line else line):
-            raise table.error(row, "a cell is empty: write ? for an unknown value")
+        first_empty = header[0] and line.startswith((",", ";"))
+        if first_empty or _EMPTY_CELL.search(line.replace("\t", ";") if "," not in line else line):
+            raise table.error("a cell is empty: write ? for an unknown value", row)
         if re.search(r"\d,\d", line) and re.search(r'\d[;\t ]+[-+]?\d|"[-+]?\d+,\d+"', line) and not indexed:
-            raise table.error(row, "these commas could be decimal marks: write whole numbers")
+            raise table.error("these commas could be decimal marks: write whole numbers", row)
         words = table.cells(row)[1:] if indexed else with_blanks(line).split()
         values = {word: _value(word, table, row) for word in dict.fromkeys(words)}
         low_values |= {0, -1} & set(values.values())
         if len(low_values) > 1:
-            raise table.error(row, "both 0 and -1 occur: keep to one, and write ? for an unknown value")
+            raise table.error("both 0 and -1 occur: keep to one, and write ? for an unknown value", row)
         if rows and len(words) != len(rows[0]):
-            raise table.error(row, f"this row has {len(words)} values, but the first has {len(rows[0])}")
+            raise table.error(f"this row has {len(words)} values, but the first has {len(rows[0])}", row)
         rows.append(np.array([values[word] for word in words]))
     return np.array(rows)
 
@@ -183,12 +184,10 @@ def _rows(contents: Contents) -> np.ndarray:
 def _value(word: str, table: Table, row: int) -> float:
     if word.lower() in ("nan", "na"):
         return math.nan
-    try:
+    with suppress(ValueError):
         if (value := number(word)) in (-1, 0, 1):
             return int(value)
-    except ValueError:
-        pass
-    raise table.error(row, f"expected -1, 0, 1 or ?, found {word[:40]!r}")
+    raise table.error(f"expected -1, 0, 1 or ?, found {word[:40]!r}", row)
 
 
 def _pictures(part: np.ndarray, shape: tuple[int, int], order: str, name: str) -> np.ndarray:

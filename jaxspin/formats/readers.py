@@ -100,9 +100,8 @@ def read_model(
     if instance not in (None, 1) and name != "orlib":
         raise ValueError(f"{file} holds one problem, so there is no instance {instance}")
     if kind and entries.kind not in (None, kind):
-        raise ValueError(
-            f"{file}, read as {FORMATS[name].title}, holds a model for {entries.kind}, not for {kind}"
-        )
+        title = FORMATS[name].title
+        raise ValueError(f"{file}, read as {title}, holds a model for {entries.kind}, not for {kind}")
     if not (kind := kind or entries.kind):
         raise ValueError(f"{file} does not say what its variables are: give the kind, 'qubo' or 'ising'")
     linear, pairs = entries.settle(file, _rule(duplicates))
@@ -111,9 +110,8 @@ def read_model(
     checks.within_limit(abs(entries.scale) * total, f"the weights in {file}")
     counted = "both halves of the matrix count" if entries.whole_matrix else "each term counts once"
     entries.notes.append("each pair counts twice" if entries.doubled else counted)
-    entries.notes += ["the diagonal holds the fields"] * bool(
-        kind == "ising" and not entries.kind and linear.any()
-    )
+    if kind == "ising" and not entries.kind and linear.any():
+        entries.notes.append("the diagonal holds the fields")
     entries.notes += [f"plus the offset {entries.offset}"] * bool(entries.offset)
     entries.notes += [f"all times the scale {entries.scale}"] * (entries.scale != 1)
     maximize = entries.maximize if maximize is None else maximize
@@ -131,9 +129,7 @@ def _graph(source: Source, format: str | None, duplicates: str | None, options: 
         raise ValueError(f"{contents.name} holds a model, not a graph: give it to {entries.kind}")
     loops, edges = entries.settle(contents.name, _rule(duplicates))
     if entries.offset or entries.scale != 1:
-        entries.notes.append(
-            f"the offset {entries.offset} and the scale {entries.scale} are no part of a cut"
-        )
+        entries.notes.append(f"the offset {entries.offset} and scale {entries.scale} are no part of a cut")
         warnings.warn(f"{contents.name}: {entries.notes[-1]}", stacklevel=3)
     entries.notes += [f"{np.count_nonzero(loops):,} self-loops left out"] * bool(loops.any())
     entries.notes += ["with vertex weights"] * (entries.vertex_weights is not None)

@@ -51,25 +51,8 @@ MODEL_FORMATS = _EITHER | {
 }
 FORMATS = GRAPH_FORMATS | MODEL_FORMATS
 
-_P_LINE = re.compile(
-    r'^[ \t"]*p[ \t,;"]+(qubo\b|[a-z]+(?=[ \t,;"]+\d+[ \t,;"]+\d))', re.MULTILINE | re.IGNORECASE
-)
-_P_GRAPHS = (
-    "edge",
-    "edges",
-    "col",
-    "clq",
-    "graph",
-    "sp",
-    "tw",
-    "tdp",
-    "ds",
-    "cep",
-    "mc",
-    "cut",
-    "maxcut",
-    "mat",
-)
+_P_LINE = re.compile(r'(?im)^[ \t"]*p[ \t,;"]+(qubo\b|[a-z]+(?=[ \t,;"]+\d+[ \t,;"]+\d))')
+_P_GRAPH = re.compile("edges?|col|clq|graph|sp|tw|tdp|ds|cep|mc|(max)?cut|mat")  # of DIMACS and PACE
 _HEAD = 2**17  # characters
 
 
@@ -103,13 +86,13 @@ class Reading:
         """The one format that fits, and the file in it. If none does, the likeliest one's error is raised."""
         declared = self._declared()
         candidates = [declared] if declared else self._by_shape()
-        candidates = [
-            name for name in candidates if self.contents.suffix in FORMATS[name].suffixes
-        ] or candidates
+        suffixed = [name for name in candidates if self.contents.suffix in FORMATS[name].suffixes]
+        candidates = suffixed or candidates
+        title = FORMATS[candidates[0]].title
         if candidates[0] not in (GRAPH_FORMATS if self.options.graph else MODEL_FORMATS):
             holds = "a model, for qubo or ising" if self.options.graph else "a graph, for maxcut or bisect"
-            looks = f"{self.contents.name} looks like {FORMATS[candidates[0]].title}"
-            raise ValueError(f"{looks}, which holds {holds}: if it is not, give --format")
+            advice = "if it is not, give --format"
+            raise ValueError(f"{self.contents.name} looks like {title}, which holds {holds}: {advice}")
         fitting = {}
         errors = []
         for name in candidates:
@@ -121,15 +104,13 @@ class Reading:
             self._weigh(fitting)
             if list(fitting) == ["biqmac"] and fitting["biqmac"].labels:
                 advice = "give --format rudy if a pair counts once, or biqmac if twice"
-                raise self.numbers.error(self.numbers.start, f"unlike Biq Mac, this counts from 0: {advice}")
+                raise self.numbers.error(f"unlike Biq Mac, this counts from 0: {advice}")
         if not fitting:
-            told = FORMATS[candidates[0]].read is saved_entries
-            raise ValueError(errors[0] + f" (read as {FORMATS[candidates[0]].title})" * (not told))
+            raise ValueError(errors[0] if title in errors[0] else f"{errors[0]} (read as {title})")
         if len(fitting) > 1:
             titles = " or as ".join(FORMATS[name].title for name in fitting)
-            raise ValueError(
-                f"{self.contents.name} can be read as {titles}: give --format {' or '.join(fitting)}"
-            )
+            advice = f"give --format {' or '.join(fitting)}"
+            raise ValueError(f"{self.contents.name} can be read as {titles}: {advice}")
         return next(iter(fitting.items()))
 
     @cached_property
@@ -149,13 +130,11 @@ class Reading:
         if BANNER.search(self._head):
             return "mtx"
         if match := _P_LINE.search(self._head):
-            if (kind := match[1].lower()) == "qubo" or kind in _P_GRAPHS:
+            if (kind := match[1].lower()) == "qubo" or _P_GRAPH.fullmatch(kind):
                 return "qbsolv" if kind == "qubo" else "dimacs"
             advice = "give it to jaxspin solve" if kind.endswith("cnf") else "if it is, give --format dimacs"
             line = self._head.count("\n", 0, match.start())
-            raise self.contents.error(
-                line, f"a file of the kind 'p {kind[:20]}' is no graph or QUBO: {advice}"
-            )
+            raise self.contents.error(line, f"'p {kind[:20]}' begins neither a graph nor a QUBO: {advice}")
         if edges.VARTYPE.search(self._head):
             return "coo"
         return "biqmac" if self.contents.suffix in FORMATS["biqmac"].suffixes else None
@@ -210,16 +189,14 @@ class Reading:
         symmetric = all(cells.get((j, i)) == weight for (i, j), weight in cells.items())
         usual = symmetric or (square.rows <= square.columns).all() or (square.rows >= square.columns).all()
         sized = square.size == 3 and len(self.table.body) == 4 and len(self.table.cells(self.table.start)) < 3
-        if len(fitting) > 1 and square.labels and self.table.header[1:] == self.table.column(0):
-            for name in set(fitting) - {"matrix"}:
-                del fitting[name]
-        elif len(fitting) > 1 and (
-            (sized and not symmetric) or (self.options.graph and any(i == j for i, j in cells))
-        ):
+        unlikely = (sized and not symmetric) or (self.options.graph and any(i == j for i, j in cells))
+        if square.labels and self.table.header[1:] == self.table.column(0):
+            fitting.clear()
+            fitting["matrix"] = square
+        elif unlikely and len(fitting) > 1:
             del fitting["matrix"]
         elif sized and not usual:
-            doubt = "are these three entries, or a matrix? Correct the counts, or give --format matrix"
-            raise self.table.error(self.table.start, doubt)
+            raise self.table.error("are these entries, or a matrix? Correct them, or give --format matrix")
         elif usual and self.contents.suffix in (".csv", ".tsv"):
             fitting.pop("coo", None)
 

@@ -42,6 +42,8 @@ class Table:
         comments: the text of the comment on each line that has one.
     """
 
+    doubt = "a comment or a row"  # how a reader words that question
+
     def __init__(self, contents: Contents, text: str | None = None, only_numbers: bool = False) -> None:
         self.contents = contents
         self.name = contents.name
@@ -69,6 +71,7 @@ class Table:
         hits = Counter(k for row in lowest for k, cell in enumerate(row) if meant_as_number(cell))
         self.numeric_columns = {column for column in hits if 2 * hits[column] > len(lowest)}
         self.start = 0
+        self._size_line: tuple[int, int] | None = None  # its row, and the size
         self.skip_headings()
 
     def _remove(self, pattern: re.Pattern[str]) -> None:
@@ -86,7 +89,7 @@ class Table:
     def _usual_separator(self, sample: list[str]) -> str | None:
         separator = Counter(map(_separator, sample)).most_common(1)[0][0]
         if separator == "," and (doubtful := next(filter(_DECIMAL_COMMA.fullmatch, sample), None)):
-            raise self.error(self.rows.index(doubtful), "this comma could be a decimal mark: write a point")
+            raise self.error("this comma could be a decimal mark: write a point", self.rows.index(doubtful))
         empty_corner = any(row[0] == "\t" for row in self.rows[:MOST_TITLES]) and sample[0][0] != "\t"
         return separator or ("\t" if empty_corner and " " not in sample[0].strip() else None)
 
@@ -117,33 +120,49 @@ class Table:
 
     def column(self, column: int, most: int | None = None) -> list[str]:
         """The cells of the data in a column, or the first `most` of them."""
-        return ["".join(self.cells(row)[column : column + 1]) for row in self.body[:most]]
+        rows = (self.rows[row][: None if column else 1000] for row in self.body[:most])  # rows may be long
+        return ["".join(self.split(row)[column : column + 1]) for row in rows]
 
     def numbers(self, row: int, cells: list[str] | None = None, infinite: bool = False) -> list[int | float]:
         """The numbers in a row, or in these of its cells. Integers stay exact."""
+        cells = self.cells(row) if cells is None else cells
+        if len(cells) > _SAMPLE and (quick := quick_numbers(["\0".join(cells)], "\0")) is not None:
+            return quick[0].tolist()
         try:
-            return [number(cell, infinite) for cell in (self.cells(row) if cells is None else cells)]
+            return [number(cell, infinite) for cell in cells]
         except ValueError as error:
-            raise self.error(row, str(error)) from None
+            raise self.error(str(error), row) from None
 
-    def values(self, rows: range, width: int | None = None, what: str = "") -> np.ndarray:
-        """All the numbers in these rows, flat. With `width`, each row must hold that many, being `what`.
+    def values(self, rows: range, width: int | None = None, what: str = "", skip: int = 0) -> np.ndarray:
+        """All the numbers in these rows after `skip` cells, flat. Each row must hold `width`, being `what`.
 
-        NumPy reads them. Only a doubtful stretch is read cell by cell, to be exact or to name the line.
+        NumPy reads them. Only a doubtful stretch is read row by row, to be exact or to name the line.
         """
         parts = [np.empty(0, np.int64)]
         for start in rows[::_CHUNK]:
             chunk = self.rows[start : min(start + _CHUNK, rows.stop)]
-            part = quick_numbers(chunk if width else [" ".join(chunk)], self.separator)
+            part = None if skip else quick_numbers(chunk if width else [" ".join(chunk)], self.separator)
             if part is None or width not in (None, part.shape[1]):
                 listed = []
                 for row in range(start, start + len(chunk)):
-                    listed += (values := self.numbers(row))
+                    listed += (values := self.numbers(row, self.cells(row)[skip:]))
                     if width not in (None, len(values)):
-                        raise self.error(row, f"expected {what}, but found {len(values)}")
+                        raise self.error(f"expected {what}, but found {len(values)}", row)
                 part = np.array(listed)
             parts.append(part.ravel())
         return np.concatenate(parts)
+
+    def require_cells(self, rows: dict[int, list[str]], least: int, most: int) -> None:
+        """Refuse the first of these rows that has too few cells, or too many."""
+        for row, cells in rows.items():
+            if not least <= len(cells) <= most:
+                raise self.error(f"rows of unequal length: expected {most} values, found {len(cells)}", row)
+
+    def require_closed_quotes(self) -> None:
+        """Refuse a cell that runs over several lines."""
+        for row in self.body:
+            if self.rows[row].count('"') % 2:
+                raise self.error("a quotation mark is left open: keep each row on one line", row)
 
     # Titles and the header
 
@@ -152,7 +171,7 @@ class Table:
         while self.start < len(self.rows) and self._is_heading(self.start):
             self.start += 1
         if self.start == len(self.rows):
-            raise self.error(0, f"expected numbers, found {self.shown(0)}")
+            raise self.error(f"expected numbers, found {self.shown(0)}", 0)
 
     def _is_heading(self, row: int) -> bool:
         """Whether a row has words where the data have numbers. A row with one slip in it is data."""
@@ -169,20 +188,23 @@ class Table:
         fits = [k for k, cell in enumerate(cells) if numeric[k] and " " not in cell]
         if self.separator and any(k in self.numeric_columns or k >= self.width for k in fits):
             return False
-        if len(cells) != self.width or not cells[0]:
+        words = [sum(not meant_as_number(cell) for cell in found) for found in (cells, self.cells(-1))]
+        if len(cells) != self.width or not cells[0] or words[0] > words[1] + 1:
             return True
+        below = self.cells(min(row + 1, len(self.rows) - 1))
+        if 0 in self.numeric_columns and len(below) == self.width and not any(map(meant_as_number, below)):
+            return True  # a title above the header
         return 2 * len(self.numeric_columns.intersection(fits)) < len(self.numeric_columns)
 
     def skip_size_line(self) -> None:
-        """Skip a first line `n` or `n n` that counts the rows below it, and any header under it."""
+        """Skip a first line `n` or `n n` that about counts the rows below it. `notes` checks it exactly."""
         words = with_blanks(self.rows[self.start]).split()
-        below = len(self.body) - 1
-        if 0 < len(words) < min(3, self.width) and len(set(words)) == 1 and below:
+        widths = [len(self.cells(row)) for row in [*self.body[:3], -1]]
+        counts = len(set(words)) == 1 and words[0] in [str(len(self.body) - k) for k in range(3)]
+        if counts and len(words) < min(3, max(widths)) and widths[:3] != [1, 2, 3]:  # a triangle's tip
+            self._size_line = (self.start, int(words[0]))
             self.start += 1
-            start = self.start
             self.skip_headings()
-            if words[0] != str(len(self.body)):
-                self.start = start - 1
 
     @property
     def header(self) -> list[str]:
@@ -197,6 +219,10 @@ class Table:
         rows = [self.header, *map(self.cells, range(self.start - 2, -1, -1)[:MOST_TITLES])]
         first = next(line for line, text in enumerate(self._lines) if text)
         return [*rows, self.split(self.comments.get(first - 1, " ")[1:])]
+
+    def above(self, columns: list[int]) -> str:
+        """All that the headings say of these columns."""
+        return " ".join(cells[k] for cells in self.headings() for k in columns if k < len(cells))
 
     @property
     def indexed(self) -> bool:
@@ -214,40 +240,36 @@ class Table:
             elif cells := next((cells for cells in headings if cells.count(name) == 1), None):
                 places.append(cells.index(name))
             else:
-                raise self.error(0, f"no column is headed {name!r}: give a heading, or 1 to {self.width}")
+                raise self.error(f"no column is headed {name!r}: give a heading, or 1 to {self.width}", 0)
         if len(places) not in counts or len(set(places)) < len(places):
             raise ValueError(f"--columns takes {' or '.join(map(str, counts))} different columns here")
         return places
 
-    def refuse_rows_as_comments(
-        self, what: str = "a comment or a row", header: Sequence[str] = ()
-    ) -> list[str]:
-        """Refuse a comment that may be a row whose label begins with # or %. Note rows commented out."""
-        notes = []
-        for line, comment in self.comments.items():
-            cells = self.split(comment)
-            numeric = [
-                meant_as_number(cell) for k, cell in enumerate(cells) if k and k in self.numeric_columns
-            ]
-            wide = len(cells) == self.width or (len(cells) > self.width and self.separator)
-            if self._lines[line] or not wide or not all(numeric) or self.split(comment[1:]) == header:
-                continue
-            marked = not re.match(r"[#%](\s|$)|\"" if numeric else r"\W+(\s|$)|\"", comment)
-            if marked and not (0 in self.numeric_columns and meant_as_number(cells[0])):
-                advice = f"Put the label in quotes, or a blank after the {comment[0]}"
-                raise self.contents.error(line, f"is this {what}? {advice}")
-            notes += [f"skipped the comment {comment[:40]!r}"] * bool(marked or (self.separator and numeric))
-        return notes[:3] + [f"and {len(notes) - 3:,} more"] * (len(notes) > 3)
+    def notes(self, header: Sequence[str] = (), used: Sequence[int] = (), size: int = 0) -> list[str]:
+        """What was not read: rows above the data, rows commented out, and any columns besides those `used`.
 
-    def notes(self, headings: Sequence[str] = (), used: Sequence[int] = ()) -> list[str]:
-        """What was not read: the rows above the data, and any columns besides those `used`."""
-        notes = [f"skipped {self.shown(row)}" for row in range(self.start)]
-        names = dict(enumerate(headings))
-        unread = [k for k in range(max(self.width, len(headings))) if k not in used]
-        if used and unread:
-            listed = ", ".join(repr(names[k]) if names.get(k) else str(k + 1) for k in unread)
-            notes.append(f"left out column{'s' * (len(unread) > 1)} {listed:.200}")
-        return notes
+        Refuses a size line that is not `size`, and a comment that may be a row whose label begins with #.
+        """
+        if self._size_line and self._size_line[1] != size:
+            raise self.error(f"this line gives another size than the {size} below it", self._size_line[0])
+        notes = [f"skipped {self.shown(k)}" for k in range(self.start)]
+        weighed = self.numeric_columns - {0}
+        for line, comment in () if self.only_numbers else self.comments.items():
+            cells = self.split(comment)
+            wide = len(cells) == self.width or (len(cells) > self.width and self.separator)
+            fits = wide and all(meant_as_number(cells[k]) for k in weighed if k < len(cells))
+            if self._lines[line] or not fits or self.split(comment[1:]) == header:
+                continue
+            close = not re.match(r'[#%](\s|$)|"' if weighed else r'\W+(\s|$)|"', comment)  # to its mark
+            if close and not (0 in self.numeric_columns and meant_as_number(cells[0])):
+                advice = "Put the label in quotes, or begin the comment with '# '"
+                raise self.contents.error(line, f"is this {self.doubt}? {advice}")
+            if close or (self.separator and weighed):
+                notes.append(f"skipped the comment {comment[:40]!r}")
+        notes[5:] = [f"and {len(notes) - 5:,} more lines"] if notes[6:] else notes[5:]
+        names = {k: repr(name) for k, name in enumerate(header) if name}
+        unread = [names.get(k, str(k + 1)) for k in range(max(self.width, len(header))) if k not in used]
+        return [*notes, f"left out column {', '.join(unread):.200}"] if used and unread else notes
 
     # Messages
 
@@ -260,9 +282,9 @@ class Table:
         """The start of a row, in quotes."""
         return repr(self.rows[row].strip()[:40])
 
-    def error(self, row: int, message: str) -> ValueError:
-        """An error that points at a row's line."""
-        return self.contents.error(self.lines[row], message)
+    def error(self, message: str, row: int | None = None) -> ValueError:
+        """An error that points at a row's line; by default at the first row of data."""
+        return self.contents.error(self.lines[self.start if row is None else row], message)
 
     def error_at(self, place: int, message: str) -> ValueError:
         """An error that points at the line of a place in `text`."""
@@ -271,9 +293,8 @@ class Table:
 
 def column_names(columns: Columns) -> list[str]:
     """The headings or places that a user gave, in small letters."""
-    return [
-        str(name).strip().casefold() for name in (columns.split(",") if isinstance(columns, str) else columns)
-    ]
+    names = columns.split(",") if isinstance(columns, str) else columns
+    return [str(name).strip().casefold() for name in names]
 
 
 def _separator(row: str) -> str | None:

@@ -10,7 +10,8 @@ import numpy as np
 from .._base import checks
 
 _NUMBER = re.compile(r"[-+]?(\d+(?P<real>\.\d*)?|(?P<fraction>\.\d+))(?P<exponent>[eE][-+]?\d+)?", re.ASCII)
-_MEANT_AS_NUMBER = re.compile(r"\W*\d|[-+]?(nan|n/?a|null|inf|infinity)$", re.IGNORECASE)
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_MEANT_AS_NUMBER = re.compile(r"\W*\d|[-+]?(nan|n/?a|null|inf|infinity|∞)$", re.IGNORECASE)
 
 
 def number(word: str, infinite: bool = False) -> int | float:
@@ -38,6 +39,11 @@ def quick_numbers(rows: list[str], separator: str | None = None) -> np.ndarray |
             whole = table.astype(np.int64, copy=False)
             return whole if whole is table or (whole == table).all() else table
     return None
+
+
+def as_labels(words: list[str]) -> list[int] | list[str]:
+    """Integers if all are written as such, and otherwise the words themselves: 007 is a name."""
+    return list(map(int, words)) if all(map(_WHOLE.fullmatch, words)) else words
 
 
 def meant_as_number(word: str) -> bool:

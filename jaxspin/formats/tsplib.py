@@ -2,76 +2,19 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 
 from .._base import checks
-from ..tsp.instance import city_count
+from ..tsp.instance import Tsp, city_count
+from ..tsp.metrics import TSPLIB_METRICS
 from .contents import Contents, Source
 from .text import number, with_blanks
 
 _SECTION = re.compile(r'^[ \t"]*(\w+_SECTION\b|EDGE_WEIGHT_TYPE\b)', re.IGNORECASE | re.MULTILINE)
 _KEYWORD = re.compile(r"(?!nan\b|inf(?:inity)?\b)([A-Z][A-Z_]+)\b\s*:?\s*(.*)", re.IGNORECASE)
-_EARTH_RADIUS = 6378.388  # as TSPLIB defines it
-_PI = 3.141592  # likewise
 _Value = TypeVar("_Value")
-
-
-@dataclass
-class Cities:
-    """What a file says of its cities, and how it was read."""
-
-    layout: str
-    ids: Sequence[Hashable]
-    distances: np.ndarray | None = None
-    coordinates: np.ndarray | None = None
-    notes: list[str] = field(default_factory=list)
-    axes: str = ""  # "degrees" or "xy", where the headings say
-    error: Callable[[int, str], ValueError] = lambda row, text: ValueError(f"city {row + 1}: {text}")
-
-
-def _nearest(values: np.ndarray) -> np.ndarray:
-    return np.floor(values + 0.5)
-
-
-def _gaps(points: np.ndarray) -> np.ndarray:
-    return np.abs(points[:, None] - points)
-
-
-def _squares(points: np.ndarray) -> np.ndarray:
-    return (_gaps(points) ** 2).sum(axis=-1)
-
-
-def _geographical(points: np.ndarray) -> np.ndarray:
-    """From latitude and longitude written as degrees.minutes."""
-    degrees = np.trunc(points)
-    latitude, longitude = (_PI * (degrees + 5 * (points - degrees) / 3) / 180).T[:, :, None]
-    q1 = np.cos(longitude - longitude.T)
-    q2 = np.cos(latitude - latitude.T)
-    q3 = np.cos(latitude + latitude.T)
-    return np.floor(_EARTH_RADIUS * np.arccos(np.clip(((1 + q1) * q2 - (1 - q1) * q3) / 2, -1, 1)) + 1)
-
-
-def _crystallographic(points: np.ndarray, speeds: tuple[float, ...]) -> np.ndarray:
-    """The time of the slowest of three motors, the first of which turns full circle."""
-    gaps = _gaps(points)
-    gaps[..., 0] = np.minimum(gaps[..., 0], np.abs(gaps[..., 0] - 360))
-    return _nearest(100 * (gaps / speeds).max(axis=-1))
-
-
-# Each weight type's number of coordinates, and its distances.
-_METRICS: dict[str, tuple[int, Callable[[np.ndarray], np.ndarray]]] = {
-    **{f"euc_{k}d": (k, lambda points: _nearest(np.sqrt(_squares(points)))) for k in (2, 3)},
-    **{f"man_{k}d": (k, lambda points: _nearest(_gaps(points).sum(axis=-1))) for k in (2, 3)},
-    **{f"max_{k}d": (k, lambda points: _nearest(_gaps(points).max(axis=-1))) for k in (2, 3)},
-    "ceil_2d": (2, lambda points: np.ceil(np.sqrt(_squares(points)))),
-    "att": (2, lambda points: np.ceil(np.sqrt(_squares(points) / 10))),
-    "geo": (2, _geographical),
-    "xray1": (3, lambda points: _crystallographic(points, (1, 1, 1))),
-    "xray2": (3, lambda points: _crystallographic(points, (1.25, 1.5, 1.15))),
-}
 # The triangle that each layout fills row by row, and its offset. A column layout is the mirror image.
 _TRIANGLES = {
     "upper_row": (np.triu_indices, 1),
@@ -151,35 +94,35 @@ def is_tsplib(contents: Contents) -> bool:
     return bool(_SECTION.search(contents.text))
 
 
-def tsplib_cities(contents: Contents) -> Cities:
+def tsplib_cities(contents: Contents) -> Tsp:
     """The cities of a file of type TSP or ATSP."""
     file = _File(contents)
     directed = "TYPE" in file.keywords and file.choice("TYPE", ["tsp", "atsp"]) == "atsp"
     if fixed := next((name for name in file.keywords if name.startswith("FIXED_EDGES")), None):
         raise file.error(fixed, "the networks cannot hold edges fixed")
     size = file.value("DIMENSION", lambda word: city_count(checks.whole(number(word), "DIMENSION", 0)))
-    kind = file.choice("EDGE_WEIGHT_TYPE", ["explicit", *_METRICS])
-    cities = Cities(f"TSPLIB, {kind.upper()}", range(1, size + 1))
+    kind = file.choice("EDGE_WEIGHT_TYPE", ["explicit", *TSPLIB_METRICS])
+    ids: Sequence[Hashable] = range(1, size + 1)
+    points = None
     if kind != "explicit":
-        dimensions, metric = _METRICS[kind]
-        cities.ids, points = file.points("NODE_COORD_SECTION", size, dimensions)
-        cities.coordinates = points[:, ::-1] if kind == "geo" else points
-        with np.errstate(over="ignore"):
-            distances = metric(points)
-        if not np.isfinite(distances).all():
+        dimensions, metric = TSPLIB_METRICS[kind]
+        ids, points = file.points("NODE_COORD_SECTION", size, dimensions)
+        if np.abs(points).max() > 1e150:
             raise file.error("NODE_COORD_SECTION", "these coordinates are too large")
+        distances = metric(points)
+        points = points[:, ::-1] if kind == "geo" else points
     else:
         distances = _explicit(file, size)
         for drawn in sorted({"DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"} & set(file.sections))[:1]:
-            ids, places = file.points(drawn, size, max(2, len(file.sections[drawn][0][1].split()) - 1))
-            cities.coordinates = places[np.argsort(ids)]
+            order, points = file.points(drawn, size, max(2, len(file.sections[drawn][0][1].split()) - 1))
+            points = points[np.argsort(order)]
+    notes = [f"{contents.name}, as TSPLIB, {kind.upper()}"]
     if "EDGE_DATA_SECTION" in file.keywords:
-        roads = _roads(file, cities.ids)
+        roads = _roads(file, ids)
         distances = np.where(roads if directed else roads | roads.T, distances, np.inf)
-        cities.notes.append("only the edges of EDGE_DATA_SECTION")
-    cities.distances = distances
-    cities.notes += [f"skipped {keyword}" for keyword in file.keywords if keyword not in file.used]
-    return cities
+        notes.append("only the edges of EDGE_DATA_SECTION")
+    notes += [f"skipped {keyword}" for keyword in file.keywords if keyword not in file.used]
+    return Tsp(distances=distances, coordinates=points, ids=ids, origin="; ".join(notes))
 
 
 def _roads(file: _File, ids: Sequence[Hashable]) -> np.ndarray:
