@@ -1,4 +1,5 @@
 import os
+import signal
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ from jaxspin.engines import numba
 from jaxspin.runtime import devices
 
 os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # commands must not write to the user's cache
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
