@@ -56,10 +56,11 @@ def test_all_visible_devices_agree_with_one(use_devices):
 def test_every_device_takes_an_equal_share():
     script = """if True:
         import jaxspin as js
-        from jaxspin import engines, streams
+        from jaxspin import engines
+        from jaxspin._base import random
         dynamics = engines.Dynamics.sequential(js.Network(bias=[90, 1]).fixed, "glauber")
         loop = engines.loop_for("jax", dynamics, 500)
-        shards = loop.begin(None, streams.replica_keys(0, 0, 500)).state.addressable_shards
+        shards = loop.begin(None, random.replica_keys(0, 0, 500)).state.addressable_shards
         print([(shard.device.id, shard.data.shape[-1]) for shard in shards])
     """
     environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
