@@ -10,19 +10,18 @@ validation:
   anchors: warn
 
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false
+  navigation_depth: 2
 
 markdown_extensions:
   - tables
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true, toc_depth: 2 }
 
 plugins:
   - search
-  - mkdocs-jupyter: { include: ["*.ipynb"], execute: true, allow_errors: false, include_source: true, cache: false }
   - mkdocstrings:
       handlers:
         python:
@@ -34,12 +33,12 @@ plugins:
             merge_init_into_class: true
             inherited_members: true
             filters: ["!^_"]
-            docstring_options: { returns_multiple_items: false, warn_missing_types: false }
+            docstring_options: { returns_multiple_items: false, warn_missing_types: false, warn_unknown_params: false }
 
 nav:
   - index.md
   - Start:
-      - Tutorial: tutorial.ipynb
+      - tutorial.md
       - choosing.md
       - migrating.md
   - Optimise:

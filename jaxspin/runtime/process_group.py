@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from .. import __version__
 from .stopping import Control
 
 Item = TypeVar("Item")
-Arguments = ParamSpec("Arguments")
 _MEETING_SECONDS = 0.2  # between meetings, while the processes work
 _WELL = b"."  # this and the next two are a message's first byte, which tells how its sender is doing
 _FAILED = b"!"
@@ -138,17 +136,6 @@ class ProcessGroup:
 
 
 ALONE = ProcessGroup()
-
-
-def collective(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]:
-    """With the keyword `distributed`, a call that fails in one process fails in all, and so none hangs."""
-
-    @wraps(function)
-    def call(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Item:
-        with ProcessGroup.of(bool(keywords.get("distributed"))).together():
-            return function(*positional, **keywords)
-
-    return call
 
 
 def _known_to_all(error: BaseException) -> BaseException:

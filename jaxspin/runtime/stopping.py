@@ -5,11 +5,9 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from .._base import checks
-from .signals import on_interrupt
 
 Item = TypeVar("Item")
 
@@ -64,10 +62,6 @@ class Control:
     def interrupt(self) -> None:
         """Stop in good order, because of Ctrl-C or SIGTERM."""
         self.reason = "interrupt"
-
-    def hearing_ctrl_c(self) -> AbstractContextManager[None]:
-        """During this block, Ctrl-C and SIGTERM stop the run in good order."""
-        return on_interrupt(self.interrupt)
 
     def share(self, work: Callable[[Item], None], items: Sequence[Item], at_once: int | None = None) -> None:
         """Start `work` on each item in order, until the run stops. By default every thread takes part."""
