@@ -18,31 +18,36 @@ LARGE = "si175 kroA200"
 
 def numpy_classic(tsp, replicas, steps, dtype):
     """The same Euler steps, batched, with the gradient written out."""
-    n, d = tsp.size, scaled(tsp).astype(dtype)
+    n = tsp.size
+    d = scaled(tsp).astype(dtype)
     u = (0.02 * (np.random.default_rng(1).uniform(-0.1, 0.1, (replicas, n, n)) - np.log(n - 1) / 2)).astype(
         dtype
     )
     for _ in range(steps):
         v = (1 + np.tanh(u / 0.02)) / 2
-        rows, columns = v.sum(axis=2, keepdims=True), v.sum(axis=1, keepdims=True)
+        rows = v.sum(axis=2, keepdims=True)
+        columns = v.sum(axis=1, keepdims=True)
         total = rows.sum(axis=1, keepdims=True)
         near = d @ (np.roll(v, 1, axis=2) + np.roll(v, -1, axis=2))
         u += 1e-5 * (-u - 500 * (rows - v) - 500 * (columns - v) - 2000 / n * (total - 1.5 * n) - 500 * near)
 
 
 def speed(_):
-    heading("CPU ns per neuron-step", "Cities", "jaxspin", "NumPy float64", "Ratio", "NumPy float32", "Ratio")
+    columns = "Cities", "Default step", "Fixed step", "NumPy float64", "Ratio", "NumPy float32", "Ratio"
+    heading("CPU ns per neuron-step", *columns)
     for size, replicas, steps in (10, 2048, 1000), (100, 128, 400):
         tsp = js.Tsp(np.random.default_rng(1).random((size, 2)))
 
         def cost(work, *positional, neuron_steps=size**2 * replicas * steps, **keywords):
             return min(timed(work, *positional, **keywords)[1] for _ in range(3)) * 1e9 / neuron_steps
 
-        ours = cost(js.hopfield_tank, tsp, replicas, steps, method="classic", seed=1)
+        classic = {"method": "classic", "seed": 1, "threads": 1}
+        automatic = cost(js.hopfield_tank, tsp, replicas, steps, **classic)
+        ours = cost(js.hopfield_tank, tsp, replicas, steps, step=1e-5, **classic)
         peers = [
             cost(numpy_classic, tsp, replicas, steps // 10, dtype) * 10 for dtype in (np.float64, np.float32)
         ]
-        row(size, ours, peers[0], peers[0] / ours, peers[1], peers[1] / ours)
+        row(size, automatic, ours, peers[0], peers[0] / ours, peers[1], peers[1] / ours)
 
 
 def sweep(_):

@@ -8,7 +8,8 @@ from common import Experiment, interval, mean
 import jaxspin as js
 
 experiment = Experiment(__doc__)
-tsp, replicas = js.Tsp(), experiment.size(10_000, 256)
+tsp = js.Tsp()
+replicas = experiment.size(10_000, 256)
 orders = np.array([(0, *rest) for rest in itertools.permutations(range(1, 10)) if rest[0] < rest[-1]])
 every_length = np.sort(tsp.lengths(orders))
 print(f"{len(orders):,} tours, from {every_length[0]:.6f} to {every_length[-1]:.6f}")

@@ -7,7 +7,8 @@ import jaxspin as js
 
 experiment = Experiment(__doc__)
 side = experiment.size(15, 3)
-penalties, weights = np.linspace(100, 1500, side), np.linspace(100, 1150, side)
+penalties = np.linspace(100, 1500, side)
+weights = np.linspace(100, 1150, side)
 sweep = js.sweep(js.Tsp(), {"D": weights, "A=B": penalties}, experiment.size(100, 32), steps=1000, seed=1)
 print(sweep, end="\n\n")
 

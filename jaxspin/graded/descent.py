@@ -84,13 +84,18 @@ class Descent:
         the change of a quadratic E exactly, and free of the rounding of E's large terms.
         """
         moved = after.v - before.v
-        moved = jnp.where((moved > 0) == (after.u > before.u), moved, 0)  # only rounding moves V against u
+        against_u = moved * (after.u - before.u) < 0  # which only rounding causes
+
+        def work(force: jax.Array) -> jax.Array:
+            # With the selection last, XLA computes the terms in one pass and then only adds them up.
+            return by_replica(jnp.where(against_u, 0, moved * force).sum(axis=0)).sum(axis=0)
+
         leak = after.u * (1 / self.circuit.resistance) - self.circuit.current
         mean_gradient = (before.memory.gradient + after.memory.gradient) / 2
-        by_gradients = by_replica((moved * (mean_gradient + leak)).sum(axis=0)).sum(axis=0)
+        by_gradients = work(mean_gradient + leak)
         if self.quadratic:
             return by_gradients
         rounding = 4 * jnp.finfo(moved.dtype).eps * abs(before.memory.energy)
-        by_values = after.memory.energy - before.memory.energy + by_replica(moved * leak).sum(axis=0)
+        by_values = after.memory.energy - before.memory.energy + work(leak)
         short = by_replica(abs(moved)).max(axis=0) <= _SHORT
         return jnp.where(short, by_gradients, jnp.maximum(by_gradients, by_values - rounding))
