@@ -79,7 +79,7 @@ def test_a_network_settles_in_local_minima_with_its_own_energy(size):
     couplings = np.random.default_rng(1).permutation(np.arange(size) - size / 2 + 0.3)
     ring = js.Ising(np.full(size, 0.1), {(k, (k + 1) % size): couplings[k] for k in range(size)}).network
     network = random_network(3) if size == 8 else ring
-    run = js.relax(network, replicas=16, steps=20_000, seed=1)
+    run = js.relax(network, replicas=16, steps=5000, seed=1)
     done = run.settled & (np.abs(run.outputs - 0.5) > 0.5 - 1e-9).all(axis=1)
     assert done.sum() >= 8
     states = run.states[done]

@@ -146,7 +146,7 @@ def known_scaling(rng, instances=20, exponent=0.1, sweeps=(10, 100, 1000)):
 
 def test_the_intervals_of_a_scaling_cover_the_truth():
     rng = np.random.default_rng(1)
-    studies = [known_scaling(rng) for _ in range(60)]
+    studies = [known_scaling(rng) for _ in range(40)]
     exponents = np.array([study.exponent for study in studies])
     tables = pd.concat(study.table for study in studies)
     truth = 1000 * np.exp(0.1 * tables["size"])

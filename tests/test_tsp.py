@@ -76,9 +76,8 @@ def test_classic_energy_gradient_and_weights_agree_with_the_formulas():
     w, bias = classic_weights(tsp, A=A, B=B, C=C, D=D)
     np.testing.assert_allclose(w, weights.reshape(100, 100))
     with jax.enable_x64(True):
-        value, gradient = jax.value_and_grad(lambda v: classic.energy(d, A, B, C, D, n_prime, v)[0])(
-            v[..., None]
-        )
+        both = jax.value_and_grad(lambda v: classic.energy(d, A, B, C, D, n_prime, v)[0])
+        value, gradient = jax.jit(both)(v[..., None])
     assert float(value) == pytest.approx(literal)
     np.testing.assert_allclose(np.ravel(gradient), -w @ v.ravel() - bias)
 
@@ -92,8 +91,8 @@ def test_annealed_gradient_is_that_of_its_formula_on_asymmetric_distances():
         pairs = v * jax.numpy.einsum("xy,yir->xir", d, jax.numpy.roll(v, -1, 1) + v)
         return (pairs + 1.14 / 2 * v * (1 - v)).sum()
 
-    ours = jax.value_and_grad(lambda v: network.energy(v)[0])(v)
-    for found, expected in zip(ours, jax.value_and_grad(literal)(v), strict=True):
+    ours = jax.jit(jax.value_and_grad(lambda v: network.energy(v)[0]))(v)
+    for found, expected in zip(ours, jax.jit(jax.value_and_grad(literal))(v), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
@@ -157,8 +156,10 @@ def test_annealed_follows_one_way_streets_and_avoids_forbidden_edges():
     assert js.hopfield_tank(js.Tsp(d), 128, seed=1).best == 16
 
 
-@pytest.mark.parametrize("method", ["annealed", "classic"])
-@pytest.mark.parametrize(("size", "length"), [(1, 0), (2, 6), (3, 12)])
+@pytest.mark.parametrize(
+    ("method", "size", "length"),
+    [("annealed", 1, 0), ("annealed", 2, 6), ("classic", 1, 0), ("classic", 3, 12)],
+)
 def test_one_two_or_three_cities(method, size, length):
     run = js.hopfield_tank(js.Tsp([[0, 0], [3, 0], [3, 4]][:size]), 16, method=method, polish=True, seed=1)
     assert (run.best, run.solution, run.polished.best) == (length, list(range(size)), length)

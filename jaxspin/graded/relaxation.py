@@ -102,19 +102,13 @@ def relax(
             capacitance=_spread(capacitance, "capacitance", full),
             resistance=_spread(resistance, "resistance", full),
             current=_spread(current, "current", full, positive=False),
-            step=jnp.ones(()) if step is None else _spread(step, "step", full),
+            step=jax.device_put(np.ones(())) if step is None else _spread(step, "step", full),
             optimizer=optimizers.transformation(optimizer),
         )
-        keys = jnp.asarray(replica_keys(call.seed, 0, full[0]))
-        noise = circuit.noise(keys, shape).astype(float)
-        u = 0.1 * network.u0 * noise if initial is None else _spread(initial, "initial", full, positive=False)
-        state = network.start(jnp.broadcast_to(u, noise.shape), keys)
-        flow: Circuit | Descent = network
-        if step is None and isinstance(optimizer, str):
-            network = replace(network, step=_automatic_step(network, state.v, noise, optimizer.lower()))
-        if step is None and (isinstance(optimizer, str) or network.searches(state.u)):
-            flow = Descent(network, largest_scale=1.0, quadratic=isinstance(energy, Network))
-            state = jax.jit(Descent.start)(flow, state)
+        given = None if initial is None else _spread(initial, "initial", full, positive=False)
+        keys = replica_keys(call.seed, 0, full[0])
+        named = optimizer.lower() if isinstance(optimizer, str) else None
+        flow, state = _start(network, keys, given, shape, step is None, named, isinstance(energy, Network))
 
         stepper = Stepper(flow, state, one_thread=devices.visible().within(call.control.threads).one_thread)
         samples = _run(network, stepper, steps, every, call.control)
@@ -122,7 +116,7 @@ def relax(
         result = Relaxation(
             outputs=_replicas_first(stepper.state.v),
             potentials=_replicas_first(stepper.state.u),
-            energies=_replicas_first(network.energy(stepper.state.v)),
+            energies=_replicas_first(_sample(network, stepper.state)[1]),
             settled=np.array(settled),
             diverged=np.array(diverged),
             trace=samples,
@@ -134,6 +128,28 @@ def relax(
     if result.stopped:
         call.warn_if_interrupted(f"{result.steps:,} of {steps:,} steps were made")
     return result
+
+
+@jax.jit(static_argnums=(3, 4, 5, 6))
+def _start(
+    network: Circuit,
+    keys: jax.Array,
+    initial: jax.Array | None,
+    shape: tuple[int, ...],
+    automatic_step: bool,
+    optimizer_name: str | None,
+    quadratic: bool,
+) -> tuple[Circuit | Descent, CircuitState]:
+    """The dynamics and the first state. As one program this compiles far sooner than piece by piece."""
+    noise = circuit.noise(keys, shape).astype(float)
+    u = 0.1 * network.u0 * noise if initial is None else initial
+    state = network.start(jnp.broadcast_to(u, noise.shape), keys)
+    if not (automatic_step and (optimizer_name or network.searches(state.u))):
+        return network, state
+    if optimizer_name:
+        network = replace(network, step=_automatic_step(network, state.v, noise, optimizer_name))
+    descent = Descent(network, largest_scale=1.0, quadratic=quadratic)
+    return descent, descent.start(state)
 
 
 def _run(
@@ -194,7 +210,7 @@ def _spread(value: ArrayLike, name: str, full: tuple[int, ...], positive: bool =
         )
     if positive and (array <= 0).any():
         raise ValueError(f"{name} must be above 0, not {array.min():g}")
-    return jnp.moveaxis(jnp.array(array, ndmin=len(full)), 0, -1)
+    return jax.device_put(np.moveaxis(np.array(array, ndmin=len(full)), 0, -1))
 
 
 def _replicas_first(array: ArrayLike) -> np.ndarray:
@@ -213,7 +229,7 @@ def _batched(
         dense = pairs.nnz * 32 > energy.size**2
         couplings = pairs.toarray() / divisor if dense else (*pairs.tocoo().coords, pairs.data / divisor)
         terms = couplings, energy.bias, energy.factors.astype(float), energy.strengths, energy.offset
-        return Partial(_network_energy, *jax.tree.map(jnp.asarray, terms)), ()
+        return Partial(_network_energy, *jax.device_put(terms)), ()
     rows = (
         ()
         if parameters is None
@@ -252,7 +268,6 @@ def _automatic_step(network: Circuit, v: jax.Array, direction: jax.Array, optimi
     return network.capacitance / rate
 
 
-@jax.jit
 def _curvature(network: Circuit, v: jax.Array, direction: jax.Array) -> jax.Array:
     """The norm of each replica's Hessian, by power iteration."""
 

@@ -18,7 +18,7 @@ from .design import Design, Point
 from .measuring import Measurements
 from .ranking import SOONEST, Ranking, rank, rank_by_time
 from .study import Study
-from .subjects import Outcome, Subject
+from .subjects import Outcome, Recalling, Subject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -131,7 +131,10 @@ class Sweep(Reportable):
         if math.isfinite(row[SOONEST]):
             text += f", time to solution {duration(row[SOONEST])}"
         lines = {"In the sweep": text}
-        if self.problems == 1 and np.isfinite(self.table[SOONEST]).any():
+        comparable = self.problems == 1 and not isinstance(
+            self.subject, Recalling
+        )  # its times hold compilation
+        if comparable and np.isfinite(self.table[SOONEST]).any():
             timed = rank_by_time(self.table)
             if self.winner not in (timed.winner, *timed.tied):
                 point = assignments(self.design.point(timed.winner, self.seed))

@@ -98,6 +98,8 @@ def _builder(
     if not callable(generator):
         raise TypeError(f"expected a function of size and seed, not {type(generator).__name__}")
     declared = inspect.signature(generator).parameters
+    if len(declared) == 1 and next(iter(declared.values())).kind is not inspect.Parameter.VAR_POSITIONAL:
+        raise TypeError("the generator must take a size and a seed, so that it can give several instances")
     own = {name: value for name, value in fixed.items() if name in declared}
 
     def build(size: int, instance: int) -> object:

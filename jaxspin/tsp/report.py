@@ -49,7 +49,9 @@ def as_lines(result: "TourResult", target: float | None) -> dict[str, str]:
         f"{counted(result.replicas, 'replica')} x {counted(settings['steps'], 'step')}, "
         f"{settings['method']} network, seed {result.seed}"
     )
-    said = "method", "replicas", "seed", "steps"
+    said = ["method", "replicas", "seed", "steps"]
+    if plain_settings(settings).get("optimizer") == OPTAX and settings["step"] is None:
+        said.append("step")  # the optimiser has its own
     shown = {
         name: "automatic" if value is None else value for name, value in plain_settings(settings).items()
     }
