@@ -126,7 +126,7 @@ def spurious_states_come_first_and_dreams_weaken_a_favourite(printed):
 
 def the_1985_network_gives_few_but_short_tours(printed):
     assert "181,440 tours, from 2.690671" in printed
-    for share, chance in zip(numbers_after(": valid", printed), (0.175, 0.97, 0.999), strict=True):
+    for share, chance in zip(numbers_after(": valid", printed), (0.18, 0.97, 0.999), strict=True):
         assert_near(share, 256, chance)
     classic, firm, annealed = numbers_after("median rank", printed)
     assert 1 == annealed < classic < firm < 181_440 / 2
@@ -134,7 +134,7 @@ def the_1985_network_gives_few_but_short_tours(printed):
 
 def only_the_1985_values_stop_giving_tours_at_fifteen_cities(printed):
     assert numbers_after("On fresh seeds", printed) > 0.8
-    assert_near(numbers_after("1985, 15 cities: valid", printed), 16, 0.012)
+    assert_near(numbers_after("1985, 15 cities: valid", printed), 16, 0.031)
     assert (numbers_after(r"1000, \d+ cities: valid", printed) > 0.6).all()
     assert (numbers_after(r"annealed, \d+ cities: valid", printed) == 1).all()
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,13 @@ def test_without_a_proof_all_rows_face_the_best_of_the_sweep(tmp_path):
     assert sweep.failure_rate().basis == "best-found"
     again = js.sweep(problem, {"sweeps": [1, 200]}, 32, start=30, end=1, output=tmp_path / "s.csv")
     pd.testing.assert_frame_equal(again.table, sweep.table)
+
+
+def test_a_fresh_run_that_beats_the_sweep_sets_the_target():
+    glass = js.generators.sherrington_kirkpatrick(60)
+    sweep = js.sweep(glass, {"sweeps": [1]}, 2, temperature=9, seed=1)
+    better = js.anneal(glass, 8, 50, seed=1)
+    assert replace(sweep, confirmed=better).failure_rate().target == better.best < sweep.table.target[0]
 
 
 def test_a_random_design_draws_from_ranges_and_lists():

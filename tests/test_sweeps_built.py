@@ -48,6 +48,14 @@ def test_penalties_of_one_bisection_share_a_target(tmp_path, capsys):
     assert mild["target"] == harsh["target"] == mild["best"] < harsh["best"]
 
 
+def test_a_model_with_constraints_may_be_built():
+    def choice(count):
+        return js.Constrained({(k, k): k for k in range(6)}).require(dict.fromkeys(range(6), 1), "==", count)
+
+    table = js.sweep(choice, {"count": [2, 4]}, 4, sweeps=20, seed=1).table
+    assert table.target.tolist() == table.best.tolist() == [0 + 1, 0 + 1 + 2 + 3]
+
+
 def test_a_memory_fails_beyond_its_capacity():
     def memory(load):
         return js.Memory(np.random.default_rng(1).choice([-1, 1], (round(200 * load), 200)))

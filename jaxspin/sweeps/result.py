@@ -101,6 +101,10 @@ class Sweep(Reportable):
         own = self.confirmed.failure_rate()
         if pd.isna(target) or basis == own.basis == "proven":
             return own
+        if basis == "best-found" and own.target is not None:
+            improved = own.target > target if self.subject.maximize else own.target < target
+            if improved:  # the fresh run has beaten the whole sweep
+                return own
         rate = self.confirmed.failure_rate(int(target) if target % 1 == 0 and abs(target) < 2**53 else target)
         return replace(rate, basis=basis, high=1.0 if basis == "best-found" else rate.high)
 

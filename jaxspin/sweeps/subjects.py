@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._base import checks
 from .._base.stats import FailureRate
 from ..annealing.execution import execute
 from ..annealing.settings import Settings
+from ..constrained import Model, as_model
 from ..memory import Memory, Recall, dynamics
 from ..model.schedule import Schedule
 from ..problems import Bisection, Problem, as_problem
@@ -204,15 +205,15 @@ class Annealing(Subject):
     _SCHEDULE = ("start", "end", "factor", "hold", "temperature")
     parameters = ("rule", "order", "sweeps", "updates", "backend", *_SCHEDULE)
 
-    def __init__(self, problem: Problem, replicas: int) -> None:
+    def __init__(self, problem: Problem | Model, replicas: int) -> None:
         super().__init__(replicas)
-        self.problem = problem
+        self.problem = cast(Problem, problem)  # a model answers all that is asked here, and in `execute`
         self.origin = problem.origin
         self.quantity = problem.quantity
         self.maximize = problem.maximize
         self.fingerprint = problem.fingerprint
         # The problem's own tolerance also counts large terms, such as penalties, that good states never pay.
-        self.tolerance = Tolerance(problem.tolerance, 2.0**-40)
+        self.tolerance = Tolerance(getattr(problem, "tolerance", math.inf), 2.0**-40)
 
     @property
     def question(self) -> str:
@@ -295,7 +296,7 @@ def subject_of(problem: object, replicas: int) -> Subject:
         return Touring(problem, replicas)
     if isinstance(problem, Memory):
         return Recalling(problem, replicas)
-    return Annealing(as_problem(problem), replicas)
+    return Annealing(as_model(problem) or as_problem(problem), replicas)
 
 
 def _digest(*arrays: np.ndarray) -> str:
