@@ -40,6 +40,7 @@ bench-other: $(VENV)/.bench
 	$(BIN)/python benchmarks/reading.py --data $(DATA)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/recall.py
 	$(BIN)/python benchmarks/tsp.py --data $(DATA)
+	$(BIN)/python benchmarks/thermodynamics.py
 
 # These three need JAX's GPU plugin. They take PYTHON if it has all they need, and else set up .venv-gpu.
 READY := $(PYTHON) -c 'import filelock, hypothesis, jax_plugins, networkx, numba, optax, pandas, xdist' 2>/dev/null

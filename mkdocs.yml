@@ -50,6 +50,7 @@ nav:
       - sweeps.md
       - instances.md
       - sampling.md
+      - thermodynamics.md
       - experiments.md
   - Hopfield networks:
       - memory.md

@@ -20,7 +20,9 @@ _HOMES = {
     "problems": ["Bisection", "Ising", "MaxCut", "Partition", "Problem", "Qubo"],
     "results.result": ["Result"],
     "sampling.api": ["sample"],
+    "sampling.curves": ["Thermodynamics"],
     "sampling.samples": ["Samples"],
+    "sampling.thermodynamics": ["thermodynamics"],
     "model.schedule": ["Schedule"],
     "solving": ["solve"],
     "_base.stats": ["FailureRate", "Interval"],
@@ -52,7 +54,9 @@ if TYPE_CHECKING:
     from .problems import Bisection, Ising, MaxCut, Partition, Problem, Qubo
     from .results.result import Result
     from .sampling.api import sample
+    from .sampling.curves import Thermodynamics
     from .sampling.samples import Samples
+    from .sampling.thermodynamics import thermodynamics
     from .solving import solve
     from .studies.comparison import Comparison, compare
     from .studies.exact import exact

@@ -12,6 +12,7 @@ _CLASSES = {
     "memory": "Memory",
     "result": "Result",
     "samples": "Samples",
+    "thermodynamics": "Thermodynamics",
     "tours": "TourResult",
 }
 

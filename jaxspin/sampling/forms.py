@@ -6,6 +6,7 @@ module picks the form, and builds its loop and its tables once.
 
 import math
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,28 +17,26 @@ from ..model.network import Network
 from .moves import KernelNetwork
 from .stiffness import Stiffness
 
+# Finding stiff parts costs a small network more than its sweeps, so they are kept, by form and temperature.
+_found_stiffness: WeakKeyDictionary[Network, dict[int, dict[int, Stiffness]]] = WeakKeyDictionary()
+
 
 class Form:
     """One integer form of a network, ready for sweeps under the Glauber rule and for moves of sets."""
 
-    def __init__(self, fixed: FixedPoint, backend: str, replicas: int) -> None:
+    def __init__(self, network: Network, fixed: FixedPoint, backend: str, replicas: int) -> None:
         dynamics = Dynamics.sequential(fixed, "glauber")
         self.fixed = fixed
         self.loop = engines.loop_for(backend, dynamics, replicas)
         self.loop.prepare(replicas)
         # Of one core, for all replicas. It comes from constants, so that a seed fixes what depends on it.
         self.seconds_a_sweep = 1e-9 * fixed.size * numba.least_cost(dynamics, replicas)
-        self._stiffness: dict[int, Stiffness] = {}
+        self._stiffness = _found_stiffness.setdefault(network, {}).setdefault(id(fixed), {})
 
     @cached_property
     def model(self) -> KernelNetwork:
         """What the moves of sets need."""
-        return KernelNetwork.of(self.fixed, np.promote_types(self.fixed.dtype, np.int32))
-
-    @cached_property
-    def wide_model(self) -> KernelNetwork:
-        """The same in 64 bits, the type in which two different forms meet."""
-        return KernelNetwork.of(self.fixed, np.dtype(np.int64))
+        return KernelNetwork.of(self.fixed)
 
     def threshold(self, temperature: float) -> np.float32:
         """The temperature in the units of this form."""
@@ -69,7 +68,7 @@ class Forms:
         """The form that is right at this temperature."""
         fixed = self.network.at(temperature)
         if id(fixed) not in self._built:
-            self._built[id(fixed)] = Form(fixed, self._backend, self._replicas)
+            self._built[id(fixed)] = Form(self.network, fixed, self._backend, self._replicas)
         return self._built[id(fixed)]
 
 

@@ -55,10 +55,10 @@ class KernelNetwork(NamedTuple):
     strengths: np.ndarray
 
     @classmethod
-    def of(cls, fixed: FixedPoint, dtype: np.dtype) -> "KernelNetwork":
-        """With fields of this type."""
-        rows = Rows.of(fixed.couplings, dtype, times=2)
-        return cls(*rows, fixed.all_down.astype(dtype), fixed.factors, fixed.strengths)
+    def of(cls, fixed: FixedPoint) -> "KernelNetwork":
+        """With 64-bit fields, so that any two forms can meet in one kernel."""
+        rows = Rows.of(fixed.couplings, int64, times=2)
+        return cls(*rows, fixed.all_down, fixed.factors, fixed.strengths)
 
 
 def flip(
@@ -73,7 +73,7 @@ def flip(
 
 def seconds_to_flip(fixed: FixedPoint, sets: Sets) -> float:
     """Roughly what `flip` takes for one group of replicas."""
-    return 1e-9 * (30 * len(sets.starts) + len(sets.sites) * (15 + 2 * fixed.degree + 30 * fixed.rank))
+    return 1e-9 * (30 * len(sets.starts) + len(sets.sites) * (15 + 3 * fixed.degree + 30 * fixed.rank))
 
 
 class Swapper:
@@ -131,7 +131,7 @@ def _cost(
         while edge < starts[site + 1]:
             field = where(mask_of(words[neighbours[edge]]), field + doubled[edge], field)
             edge = opaque(edge + uint64(1))
-        coupled += where(mask_of(masks[place]), signed(mask_of(words[site]), field), 0).astype(int64)
+        coupled += where(mask_of(masks[place]), signed(mask_of(words[site]), field), 0)
         words[site] ^= masks[place]  # later sites must see the earlier ones flipped
     for place, site in enumerate(sites):
         words[site] ^= masks[place]

@@ -166,8 +166,7 @@ class Tempering:
     def _swap(self, sets: Sets, lower_rungs: list[int], turn: int) -> None:
         """Offer each of these rungs, in order, to swap each set with the rung above."""
         for (lower, upper), rungs in groupby(lower_rungs, lambda rung: self._forms[rung : rung + 2]):
-            models = (lower.model, lower.model) if lower is upper else (lower.wide_model, upper.wide_model)
-            self._swapper.swap(*models, sets, np.array(list(rungs)), turn)
+            self._swapper.swap(lower.model, upper.model, sets, np.array(list(rungs)), turn)
 
     def _share(self, work: Callable[[range], None], rungs: range, sweeps: int) -> None:
         """Do work as long as so many sweeps on the rungs, in slices on several threads where that pays."""

@@ -24,11 +24,23 @@ def with_interval(interval: Interval) -> str:
     estimate, low, high = interval
     if math.isnan(low):
         return f"{estimate:.6g}"
-    digits = significant_digits(estimate, high - low)
+    digits = _significant_digits(estimate, high - low)
     return f"{estimate:.{digits}g} (95% interval {low:.{digits}g} to {high:.{digits}g})"
 
 
-def significant_digits(value: float, margin: float) -> int:
+def with_margin(interval: Interval) -> str:
+    """Such as `-6.512 ±0.041`, with the longer side of the interval."""
+    estimate, low, high = interval
+    if math.isnan(estimate):
+        return "unknown"
+    margin = max(high - estimate, estimate - low)
+    if 1e-6 < margin < 100 and abs(estimate) < 1e9:
+        places = 1 - math.floor(math.log10(margin))
+        return f"{estimate:.{places}f} ±{margin:.{places}f}"
+    return f"{estimate:.{_significant_digits(estimate, margin)}g} ±{margin:.2g}"
+
+
+def _significant_digits(value: float, margin: float) -> int:
     """How many digits of a value reach to the second digit of its margin."""
     if not (0 < abs(value) < math.inf and 0 < margin < math.inf):
         return 6
