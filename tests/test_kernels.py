@@ -80,6 +80,23 @@ def test_loops_keep_the_same_best_states_as_the_general_one(use_loop, loop, orde
     assert (visited.values < expected.values).mean() > 0.5
 
 
+@given(
+    st.integers(0, 300),
+    st.sampled_from([1, jit.REGISTER_WORDS]),
+    st.booleans(),
+    st.sampled_from([0, 9, 10**9]),
+)
+def test_sums_over_packed_states(terms, words, both, spread):
+    """Weights of one size are counted, and others added in 16 or 64 bits."""
+    rng = np.random.default_rng(terms)
+    spins = rng.choice([-1, 1, 1, 1], (600, 9))
+    pairs = rng.integers(0, 9, (terms, 2), np.uint32)
+    weights = rng.choice([-1, 1, 1], terms) * rng.integers(5, 6 + spread, terms)
+    a, b = spins[:, pairs.T].swapaxes(0, 1) > 0
+    sums = bitpack.sum_where(bitpack.pack(spins, words), pairs, weights, both)
+    np.testing.assert_array_equal(sums[:600], (a & b if both else a ^ b) @ weights)
+
+
 def test_a_new_instance_compiles_nothing():
     def signatures_after(size):
         for kind in "whole", "real":

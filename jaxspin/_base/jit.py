@@ -37,10 +37,19 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An uninitialised array that starts on a cache line, so that no vector load straddles two."""
+    return _aligned(np.empty, shape, dtype)
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
+    """Like `aligned_empty`, filled with zeros."""
+    return _aligned(np.zeros, shape, dtype)
+
+
+def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
+    raw = allocate(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
 

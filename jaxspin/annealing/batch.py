@@ -114,20 +114,39 @@ class BatchRun:
                 return False
             began = time.perf_counter()
             end = min(stop, update + min(steps, LONGEST_LEG) * step)
-            if self.trace is not None and not dynamics.trace_updates:
-                end = min(end, (update // self.trace_every + 1) * self.trace_every)
-            temperatures, holds = self.timeline.phases(update, end, step)
-            energies = batch.advance(np.repeat(network.thresholds(temperatures), holds), update // step)
-            if self.trace is not None and energies is not None:
+            if self.trace is None:
+                batch.advance(self._thresholds(stage, update, end), update // step)
+            elif dynamics.trace_updates:
+                energies = batch.advance(self._thresholds(stage, update, end), update // step)
+                assert energies is not None
                 self.trace[:, update:end] = base + network.energy(energies)
-            elif self.trace is not None and (end % self.trace_every == 0 or end == self.timeline.updates):
-                energies = self.network.energy_of_bits(batch.bits())
-                self.trace[:, (end - 1) // self.trace_every] = energies[: len(self.trace)]
+            else:
+                end = self._traced_leg(self.trace, batch, stage, update, end)
             self.control.progress += self.share * (end - update) / self.timeline.updates
             speedup = min(8, LEG_SECONDS / max(time.perf_counter() - began, 1e-9))
             steps = math.ceil((end - update) // step * speedup)
             update = end
         return True
+
+    def _thresholds(self, stage: Stage, start: int, stop: int) -> np.ndarray:
+        """The loop's threshold for each of its steps in updates [start, stop)."""
+        temperatures, holds = self.timeline.phases(start, stop, stage.loop.step)
+        return np.repeat(stage.loop.dynamics.network.thresholds(temperatures), holds)
+
+    def _traced_leg(self, trace: np.ndarray, batch: Batch, stage: Stage, start: int, stop: int) -> int:
+        """Advance towards `stop`, as far as the states to be scored can be had. Return the update reached."""
+        column = start // self.trace_every
+        stop = min(stop, (column + max(1, batch.longest_history)) * self.trace_every)
+        thresholds = self._thresholds(stage, start, stop)
+        if batch.longest_history:
+            energies = self.network.energy_of_bits(batch.history(thresholds, column))
+            rows = energies.reshape(len(thresholds), -1)[:, : len(trace)]
+            trace[:, column : column + len(thresholds)] = rows.T
+        else:
+            batch.advance(thresholds, start // stage.loop.step)
+            if stop % self.trace_every == 0 or stop == self.timeline.updates:
+                trace[:, column] = self.network.energy_of_bits(batch.bits())[: len(trace)]
+        return stop
 
     def _descend(self, batch: Batch, stage: Stage) -> bool:
         """Sweep at T = 0 until nothing flips or the stage ends. False if it was stopped."""

@@ -52,6 +52,8 @@ class Dynamics:
 class Batch(ABC):
     """Some replicas under way in a loop."""
 
+    longest_history = 0  # the most sweeps that `history` should be asked for; 0 if the loop keeps none
+
     @abstractmethod
     def advance(self, thresholds: np.ndarray, first: int) -> np.ndarray | None:
         """Take one step at each threshold, beginning with step number `first` of the run.
@@ -59,6 +61,10 @@ class Batch(ABC):
         How a run is cut into calls never changes its course. With `trace_updates`, return for each replica
         and update the low-rank energy plus the change in the other terms since the start, in units.
         """
+
+    def history(self, thresholds: np.ndarray, first: int) -> np.ndarray:
+        """`advance` by whole sweeps, and return the packed states after each, their groups end to end."""
+        raise TypeError(f"{type(self).__module__} keeps no history")
 
     @abstractmethod
     def spins(self) -> np.ndarray:

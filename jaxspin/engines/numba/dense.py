@@ -1,36 +1,37 @@
-"""Blocks: for dense networks in fixed order. Each replica keeps its fields, and only a flip costs work.
+"""The loop for dense networks in fixed order. Each replica keeps its fields, and only a flip costs work.
 
-A block of 64 sites is tested at once. The first flip corrects the block's own fields, and the later sites
+A *block* of 64 sites is tested at once. The first flip corrects the block's own fields, and the later sites
 are tested again. The flips then reach all other fields in one pass, while the block's rows are in cache.
 """
 
 import math
 
 import numpy as np
-from numpy import float32, int8, int64, uint32, uint64
+from numpy import float32, int8, int32, int64, uint32, uint64
 
-from ..._base.jit import aligned_zeros, inline, kernel
-from ..._base.random import random_bits
-from ..._base.rules import noise
-from ..._base.simd import lane_numbers, load, lowest_bit, mask_of, splat, store, word_of
+from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
+from ..._base.random import Array, random_bits, view
+from ..._base.simd import add_where, element, lane_numbers, load, lowest_bit, splat, store, word_of
 from ..contract import Batch, Dynamics
-from .shared import USUAL_FLIP_RATE, NumbaLoop, signed
+from .shared import LANES, USUAL_FLIP_RATE, NumbaLoop, bits_to_noise
 
-BLOCK = 64
-STRIP = 128  # fields that stay in registers while rows are added to them
+BLOCK = LANES
+STRIP = 16 * REGISTER_WORDS  # fields that stay in registers while rows are added to them
 
 
 class Dense(NumbaLoop):
+    """Sweeps in fixed order over a dense network without low-rank factors."""
+
     name = "dense"
     grain = 1
     by_sweeps = True
 
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
-        network, sites = dynamics.network, dynamics.sites
+        network = dynamics.network
         self.most = 64
         # Spins are stored in visiting order, with the clamped ones last.
-        self.order = np.concatenate([sites, dynamics.clamped])
+        self.order = np.concatenate([dynamics.sites, dynamics.clamped])
         self.width = -(-network.size // STRIP) * STRIP
         matrix = np.zeros((self.width, self.width), network.dtype)
         dense = network.couplings.astype(network.dtype).toarray()
@@ -53,18 +54,20 @@ class Dense(NumbaLoop):
 
 class _DenseBatch(Batch):
     def __init__(self, loop: Dense, spins: np.ndarray, keys: np.ndarray) -> None:
-        self.loop, self.keys = loop, keys
+        self.loop = loop
+        self.keys = keys
         up = np.zeros((len(spins), loop.width), bool)
         up[:, : spins.shape[1]] = spins[:, loop.order] > 0
-        self.words = np.packbits(up, axis=1, bitorder="little").view(uint64)
-        self.flips = np.empty(len(spins), uint64)
+        self.words = np.packbits(up, axis=1, bitorder="little").view(uint64)  # [replica, block]
+        self.flips = np.empty(len(spins), uint64)  # in the present block
+        self.noises = aligned_zeros((len(spins), BLOCK), float32)
         self.fields = aligned_zeros((loop.width // STRIP, len(spins), STRIP), loop.doubled.dtype)
         self.fields[:] = loop.all_down.reshape(-1, 1, STRIP)
         _raise_spins(self.words, self.flips, self.fields, loop.doubled)
 
     def advance(self, thresholds: np.ndarray, first: int) -> None:
         loop = self.loop
-        state = self.words, self.flips, self.fields, self.keys
+        state = (self.words, self.flips, self.fields, self.keys, self.noises)
         _sweep(state, loop.doubled, loop.step, loop.dynamics.softness, thresholds, first)
 
     def spins(self) -> np.ndarray:
@@ -78,14 +81,16 @@ def _spread(
 ) -> None:
     """Add to every field the effect of the flips just made in one block."""
     for strip in range(len(fields)):
-        rows, strip_fields = doubled[strip, block * BLOCK :], fields[strip]
+        rows = doubled[strip, block * BLOCK :]
+        strip_fields = fields[strip]
         for replica in range(len(words)):
-            remaining, up = flips[replica], words[replica, block]
+            remaining = flips[replica]
             if remaining:
+                up = int64(element(words, replica * words.shape[1] + block))
                 field = load(strip_fields, replica * STRIP, STRIP)
                 while remaining:
                     site = lowest_bit(remaining)
-                    field += load(rows, site * STRIP, STRIP) * (2 * (int64(up) >> site & 1) - 1)
+                    field += load(rows, site * STRIP, STRIP) * (2 * (up >> site & 1) - 1)
                     remaining &= remaining - uint64(1)
                 store(strip_fields, replica * STRIP, field)
 
@@ -99,35 +104,53 @@ def _raise_spins(words: np.ndarray, flips: np.ndarray, fields: np.ndarray, doubl
         _spread(words, flips, fields, doubled, block)
 
 
+@inline
+def _visit_block(
+    words: np.ndarray, block: int, untested: uint64, field: Array, limit: Array, rows: np.ndarray
+) -> uint64:
+    """Update the spins of a replica's block in turn, and return those that flip."""
+    word = element(words, block)
+    spins = add_where(words, block, splat(int32(-1), BLOCK), 2).astype(float32)
+    offset = block * BLOCK & (STRIP - 1)
+    flipped = uint64(0)
+    while True:
+        unstable = untested & word_of(field.astype(float32) * spins < limit)
+        if not unstable:
+            return flipped
+        site = lowest_bit(unstable)
+        field += load(rows, site * STRIP + offset, BLOCK) * (1 - 2 * (int64(word) >> site & 1))
+        flipped |= uint64(1) << uint64(site)
+        untested &= ~uint64(1) << uint64(site)
+
+
 @kernel
 def _sweep(
-    state: tuple,
+    state: tuple[np.ndarray, ...],
     doubled: np.ndarray,
     free: int,
     softness: float32,
     thresholds: np.ndarray,
     first: int,
 ) -> None:
-    words, flips, fields, keys = state
+    """Make one sweep over the first `free` spins at each threshold."""
+    words, flips, fields, keys, noises = state
     for step in range(len(thresholds)):
         sweep = splat(uint32(first + step), BLOCK)
         for start in range(0, free, BLOCK):
-            block, (strip, offset) = start // BLOCK, divmod(start, STRIP)
-            positions, rows = lane_numbers(BLOCK) + start, doubled[strip, start:]
+            block = start // BLOCK
+            strip, offset = divmod(start, STRIP)
+            positions = lane_numbers(BLOCK) + start
+            movable = word_of(positions < free)
+            rows = doubled[strip, start:]
             for replica in range(len(words)):
                 draw = random_bits(
                     splat(keys[0, replica], BLOCK), splat(keys[1, replica], BLOCK), sweep, positions
                 )
-                limit = noise(draw, splat(softness, BLOCK)) * thresholds[step]
-                field, word = load(fields[strip], replica * STRIP + offset, BLOCK), words[replica, block]
-                up, untested, flipped = mask_of(word), word_of(positions < free), uint64(0)
-                while True:
-                    unstable = untested & word_of(signed(up, field).astype(float32) < limit)
-                    if not unstable:
-                        break
-                    site = lowest_bit(unstable)
-                    field += load(rows, site * STRIP + offset, BLOCK) * (1 - 2 * (int64(word) >> site & 1))
-                    flipped |= uint64(1) << uint64(site)
-                    untested &= ~uint64(1) << uint64(site)
-                words[replica, block], flips[replica] = word ^ flipped, flipped
+                store(noises, replica * BLOCK, view(draw, float32))
+            bits_to_noise(noises, len(words), softness)
+            for replica in range(len(words)):
+                field = load(fields[strip], replica * STRIP + offset, BLOCK)
+                limit = load(noises, replica * BLOCK, BLOCK) * thresholds[step]
+                flips[replica] = _visit_block(words[replica], block, movable, field, limit, rows)
+                words[replica, block] ^= flips[replica]
             _spread(words, flips, fields, doubled, block)

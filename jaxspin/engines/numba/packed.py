@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint8, uint32, uint64
 
-from ..._base.jit import HAS_AVX512, REGISTER_WORDS, aligned_zeros, inline, kernel
+from ..._base.bitpack import LOW_PLANES, add_bits, add_four
+from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
 from ..._base.random import SECOND_DRAW, Array, random_bits, sfc64, view
 from ..._base.simd import (
     element,
@@ -31,21 +32,19 @@ from ..._base.simd import (
     store,
     word_of,
 )
-from ..bonds import DIGITS, choose, flip_chances, full_adder, unit_bonds
+from ..bonds import DIGITS, choose, flip_chances, unit_bonds
 from ..contract import Dynamics
 from .best import SweepLog, sweep_logger
-from .shared import BitBatch, NumbaLoop
+from .shared import BitBatch, NumbaLoop, remember
 
 WORDS = REGISTER_WORDS  # each word has its own random numbers, so results do not depend on how many there are
 HALVES = 2 * WORDS
 MOST_BONDS = 2**12 - 4  # at one site
 PLANES = 12  # enough for the largest count, and the 3 that may be added to it
-LOW_PLANES = 5  # these stay in registers while bonds are counted
 CACHED_SITES = 2**15  # in larger networks, neighbours are prefetched
 PREFETCH_DISTANCE = 48  # bonds
 _DIGIT_MASKS = -(np.arange(2**10)[:, None] >> np.arange(16) & 1).astype(np.int32)
 _ONES = ~uint64(0)
-_full_adder = inline(full_adder)
 _choose = inline(choose)
 _log_sweep = sweep_logger(WORDS)
 
@@ -128,23 +127,13 @@ class _PackedBatch(BitBatch):
             planes = int(2 * loop.bonds.degrees.sum()).bit_length() + 1
             self.best = _Best(self.log, aligned_zeros((len(self.packed), planes, WORDS), uint64))
 
-    def advance(self, thresholds: np.ndarray, first: int) -> None:
+    def sweep(self, thresholds: np.ndarray, first: int, history: np.ndarray) -> None:
         loop = self.loop
-        sites = loop.dynamics.sites
+        dynamics = loop.dynamics
         for start in range(0, len(thresholds) or 1, 256):  # bounds the table
-            chances = flip_chances(
-                loop.stabilities, thresholds[start : start + 256, None], loop.dynamics.softness
-            )
-            _sweep(self.packed, self.keys, loop.bonds, self.scratch, self.best, sites, chances, first + start)
-
-
-@inline
-def _add(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
-    """`full_adder` in five instructions, of which two follow `c`. AVX-512 needs only one for each result."""
-    if HAS_AVX512:
-        return _full_adder(a, b, c)
-    differ = a ^ b
-    return differ ^ c, (a & b) | (differ & c)
+            chances = flip_chances(loop.stabilities, thresholds[start : start + 256, None], dynamics.softness)
+            state = (self.packed, self.keys, history[start:])
+            _sweep(state, loop.bonds, self.scratch, self.best, dynamics.sites, chances, first + start)
 
 
 @inline
@@ -216,13 +205,7 @@ def _count(words: np.ndarray, bonds: _Bonds, scratch: _Scratch, site: int, plane
             b = _unsatisfied(words, bonds, scratch.own, bond + 1)
             c = _unsatisfied(words, bonds, scratch.own, bond + 2)
             d = _unsatisfied(words, bonds, scratch.own, bond + 3)
-            ones, first_two = _add(a, b, count[0])
-            count[0], second_two = _add(c, d, ones)
-            count[1], carry = _add(first_two, second_two, count[1])
-            for plane in range(2, LOW_PLANES):
-                count[plane] ^= carry
-                carry &= count[plane] ^ _ONES
-            overflow |= carry
+            overflow |= add_four(count, a, b, c, d)
             bond = opaque(bond + 4)
         plane = LOW_PLANES
         while plane < planes:
@@ -322,8 +305,8 @@ def _follow_energy(
     total = zero
     plane = 0
     while plane < len(excess):
-        inverted, borrow = _add(splat(uint64((degree >> plane & 1) - 1), WORDS), doubled, borrow)
-        total, carry = _add(load(excess, plane * WORDS, WORDS) & kept, (inverted ^ _ONES) & flips, carry)
+        inverted, borrow = add_bits(splat(uint64((degree >> plane & 1) - 1), WORDS), doubled, borrow)
+        total, carry = add_bits(load(excess, plane * WORDS, WORDS) & kept, (inverted ^ _ONES) & flips, carry)
         store(excess, plane * WORDS, total)
         doubled = load(count, plane * WORDS, WORDS) if plane < planes else zero
         plane = opaque(plane + 1)
@@ -343,8 +326,7 @@ def _close_sweep(best: _Best, group: int, sites: np.ndarray) -> None:
 
 @kernel
 def _sweep(
-    bits: np.ndarray,
-    keys: np.ndarray,
+    state: tuple[np.ndarray, ...],
     bonds: _Bonds,
     scratch: _Scratch,
     best: _Best | None,
@@ -353,6 +335,7 @@ def _sweep(
     first: int,
 ) -> None:
     """Make one sweep for each row of `chances`, which holds the flip probability at each stability."""
+    bits, keys, history = state
     reach = (chances.shape[1] - 7) // 2
     for step in range(len(chances)):
         surely, never = _tabulate(chances[step], scratch.digits)
@@ -396,3 +379,4 @@ def _sweep(
                     _follow_energy(best, group, position, flips, scratch.planes, planes, top - reach)
             if best is not None:
                 _close_sweep(best, group, sites)
+            remember(history, step, group, words)

@@ -4,19 +4,20 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, float64, int8, int32, int64, uint32
+from numpy import float32, float64, int8, int32, int64, uint32, uint64
 
 from ..._base import bitpack
-from ..._base.jit import inline
+from ..._base.jit import aligned_empty, inline
 from ..._base.random import Array, view
 from ..._base.rules import logarithm, odds
-from ..._base.simd import load, splat, store, where
+from ..._base.simd import element, load, splat, store, where
 from ...model.fixed_point import FixedPoint
 from ..contract import Batch, Dynamics, Loop
 from .best import SweepLog
 
 LANES = 64  # replicas in a group, which are updated together
 USUAL_FLIP_RATE = 0.25  # what cost estimates assume
+_HISTORY_BYTES = 2**21  # of states and their energies, so that they are still in a cache when they are scored
 _BATCH_SPINS = 2**18  # a batch of a small network grows to this many spins, which hides the cost of a call
 
 
@@ -46,7 +47,20 @@ class BitBatch(Batch):
         self.replicas = len(spins)
         self.packed = bitpack.pack(spins, words)
         self.keys = fill_lanes(keys.T, 64 * words).T.copy()
+        self.longest_history = max(1, _HISTORY_BYTES // (self.packed.nbytes + 4 * self.keys.nbytes))
         self.log = SweepLog.of(self.packed, len(dynamics.sites)) if dynamics.keep_best else None
+
+    @abstractmethod
+    def sweep(self, thresholds: np.ndarray, first: int, history: np.ndarray) -> None:
+        """`advance`, and copy the states after each sweep to `history`, unless that is empty."""
+
+    def advance(self, thresholds: np.ndarray, first: int) -> None:
+        self.sweep(thresholds, first, np.empty((0, *self.packed.shape), uint64))
+
+    def history(self, thresholds: np.ndarray, first: int) -> np.ndarray:
+        history = aligned_empty((len(thresholds), *self.packed.shape), uint64)
+        self.sweep(thresholds, first, history)
+        return history.reshape(-1, *self.packed.shape[1:])
 
     def spins(self) -> np.ndarray:
         return self._unpacked(self.packed)
@@ -105,6 +119,15 @@ def bits_to_noise(draws: np.ndarray, rows: int, softness: float32) -> None:
         store(draws, row * LANES, odds(bits, splat(softness, LANES)))
     for row in range(rows):
         store(draws, row * LANES, logarithm(load(draws, row * LANES, LANES)))
+
+
+@inline
+def remember(history: np.ndarray, step: int, group: int, words: np.ndarray) -> None:
+    """Copy a group's packed states to the history, if one is kept."""
+    if len(history):
+        target = history[step, group]
+        for k in range(words.size):
+            target.flat[k] = element(words, k)
 
 
 @inline

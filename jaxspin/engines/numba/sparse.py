@@ -12,7 +12,17 @@ from ..._base.simd import add_where, element, load, mask_of, opaque, splat, stor
 from ..contract import Dynamics
 from ..rows import Rows
 from .best import SweepLog, low_rank_energies, sweep_logger
-from .shared import LANES, BitBatch, LowRank, NumbaLoop, bits_to_noise, factor_stability, fill_lanes, signed
+from .shared import (
+    LANES,
+    BitBatch,
+    LowRank,
+    NumbaLoop,
+    bits_to_noise,
+    factor_stability,
+    fill_lanes,
+    remember,
+    signed,
+)
 
 AHEAD = 32  # sites whose noise is drawn at a time, away from the unpredictable branches
 _log_sweep = sweep_logger(1)
@@ -65,9 +75,9 @@ class _SparseBatch(BitBatch):
             low_rank = low_rank_energies(loop.dynamics.network, fill_lanes(spins, LANES))
             self.best = _Best(self.log, np.zeros(len(low_rank), int64), low_rank)
 
-    def advance(self, thresholds: np.ndarray, first: int) -> None:
+    def sweep(self, thresholds: np.ndarray, first: int, history: np.ndarray) -> None:
         loop = self.loop
-        state = (self.packed, self.overlaps, self.keys, self.noises)
+        state = (self.packed, self.overlaps, self.keys, self.noises, history)
         model = (*loop.rows, loop.all_down, *loop.low_rank)
         _sweep(state, model, self.best, loop.dynamics.sites, loop.dynamics.softness, thresholds, first)
 
@@ -115,7 +125,7 @@ def _sweep(
     first: int,
 ) -> None:
     """Make one sweep at each threshold."""
-    bits, all_overlaps, keys, noises = state
+    bits, all_overlaps, keys, noises, history = state
     starts, neighbours, doubled, all_down, factors, strengths = model
     for group in range(len(bits)):
         words = bits[group]
@@ -161,3 +171,4 @@ def _sweep(
                         _follow_energy(best, group, start + ahead, flips, coupled, low_rank)
             if best is not None:
                 _log_sweep(best.log, group, sites)
+            remember(history, step, group, words)
