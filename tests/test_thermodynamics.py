@@ -138,6 +138,22 @@ def test_any_small_network_is_right_at_any_scale(seed, exponent):
     assert errors(result, exact).max() < WIDENING
 
 
+@METHODS
+def test_an_offset_rounds_nothing_away(method):
+    terms = {(0, 0): 1.0, (0, 1): -1.0, (2, 2): -1e17}
+    lowest, excess = equilibrium.qubo_levels(terms, 3)
+    small = js.Qubo(np.array([[1, -1], [0, 0]])).network.terms
+    for network in js.Qubo(terms).network, js.Network.from_terms(small, None, constant=-1e17):
+        result = js.thermodynamics(network, 1, method=method, replicas=2048, seed=SEED)
+        assert errors(result, [{"entropy": equilibrium.enumerated(lowest, excess, 1)["entropy"]}]) < WIDENING
+        assert_count(result, 3)
+
+
+def test_a_large_job_starts_with_fewer_replicas(monkeypatch):
+    monkeypatch.setattr(thermodynamics, "MOST_SECONDS", 1e-6)
+    assert js.thermodynamics(torus(4), 3, seed=SEED).replicas == 2048
+
+
 def test_ground_states_are_counted_from_a_hot_table():
     assert_count(js.thermodynamics(js.MaxCut(nx.cycle_graph(21)), 10, replicas=4096, seed=SEED), 42)
     perfect = (truth.all_states(12) @ np.arange(1, 13) == 0).sum()

@@ -4,6 +4,7 @@ Boltzmann weights need differences of energy to a small share of the temperature
 offset or a reward of 1e18 has lost them.
 """
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -31,7 +32,9 @@ class Energies(NamedTuple):
         lowest = values.min().item()
         if values.dtype.kind == "i":
             return cls(Fraction(lowest), (values - lowest).astype(np.uint64).astype(float))
-        if VALUE_ERROR * abs(lowest) <= _PRECISION * temperature:
+        # The first step from infinite temperature goes to about the spread of the energies.
+        scale = temperature if math.isfinite(temperature) else values.max() - lowest
+        if VALUE_ERROR * abs(lowest) <= _PRECISION * scale:
             return cls(Fraction(lowest), values - lowest)
         integers, unit = network.objective.exact(unpack(bits, np.empty((count, network.size), np.int8)))
         least = integers.min()

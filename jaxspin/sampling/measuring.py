@@ -22,6 +22,7 @@ from .tempering import Tempering
 
 LEAST_POPULATIONS = 8  # fewer cannot show whether they agree
 _BATCH_SPINS = 2**21  # populations are run together up to this many spins, which hides the cost of a call
+_BATCH_REPLICAS = 512  # or up to this many replicas, which fill the widest loop
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class ByPopulations(Method):
     def measure(self) -> dict[float, Measurement]:
         size = self.replicas // self.runs
         together = 2  # the overlap is taken between the two of a pair
-        while together < self.runs and 2 * together * size * self.network.size <= _BATCH_SPINS:
+        most_together = max(_BATCH_SPINS // self.network.size, _BATCH_REPLICAS) // size
+        while 2 * together <= min(self.runs, most_together):
             together *= 2
         forms = Forms(self.network, self.backend, together * size)
         batches = [range(first, first + together) for first in range(0, self.runs, together)]
@@ -95,8 +97,9 @@ class ByPopulations(Method):
         return measurements
 
     def bytes(self) -> float:
-        running = min(1, 2 * self.control.threads / self.runs)
-        return self.replicas * (16 * len(self.wanted) + 12 * running * self.network.size + 200)
+        batch = max(2 * self.replicas / self.runs, _BATCH_REPLICAS)
+        running = min(self.replicas, self.control.threads * batch)
+        return self.replicas * (16 * len(self.wanted) + 200) + 6 * running * self.network.size
 
     def _joined(self, temperature: float, parts: list[tuple[Snapshot, np.ndarray]]) -> Measurement:
         energies, spin_sums, agreements = zip(*(snapshot for snapshot, _ in parts), strict=True)

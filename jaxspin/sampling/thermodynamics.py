@@ -22,6 +22,7 @@ from .measuring import METHODS, Method
 from .wording import ROUNDED_AWAY
 
 FIRST_REPLICAS = 2**15
+LEAST_REPLICAS = 2**11
 FIRST_SWEEPS = 10
 MOST_TEMPERATURES = 10_000
 _MOST_BYTES = 2**31  # beyond which only the sweeps double
@@ -51,8 +52,8 @@ def thermodynamics(
         problem: any problem, or a `Network`.
         temperatures: one or many, above 0, in the units of E.
         method: "population" or "tempering".
-        replicas: the states that are measured at each temperature. By default they start at 32,768, and
-            double until the runs agree or the work reaches its bound.
+        replicas: the states that are measured at each temperature. By default they start at 32,768, or fewer
+            on a large network, and double until the runs agree or the work reaches its bound.
         sweeps: between two steps of temperature, or two draws of tempering. By default they start at 10, and
             double likewise.
         ground_states: cool on below the coldest temperature, to count the states of lowest energy.
@@ -88,12 +89,12 @@ def thermodynamics(
             backend=checked_backend(backend),
             control=call.control,
         )
-        _check_memory(attempt)  # before the work of finding the steps, and again after it
+        _affordable(attempt, replicas is None)  # refuses before the work of finding the steps
         steps = cooling_steps(
             problem.network, required, attempt.spacing, call.control, to_ground=ground_states
         )
         attempt = replace(attempt, steps=steps, wanted={*required, float(steps[-1])})
-        _check_memory(attempt)
+        attempt = _affordable(attempt, replicas is None)
 
         attempt, measurements = _measure_until_agreed(attempt, required, replicas is None, sweeps is None)
         result = _result(problem, asked, method, attempt, measurements, ground_states)
@@ -121,9 +122,15 @@ def _checked_temperatures(temperatures: float | Iterable[float]) -> list[float]:
     return [checked_temperature(value) for value in values.tolist()]
 
 
-def _check_memory(attempt: Method) -> None:
+def _affordable(attempt: Method, fewer_replicas: bool) -> Method:
+    """Halve the replicas, if they are free, to fit the time. Refuse what does not fit the memory."""
+    control = attempt.control
+    seconds = MOST_SECONDS if math.isinf(control.time_limit) else control.time_limit * control.threads / 2
+    while fewer_replicas and attempt.replicas > LEAST_REPLICAS and attempt.seconds() > seconds:
+        attempt = replace(attempt, replicas=attempt.replicas // 2)
     what = f"a run of {attempt.replicas:,} replicas of {attempt.network.size:,} spins"
     checks.fits_in_memory(attempt.bytes(), what, "use fewer replicas or temperatures")
+    return attempt
 
 
 def _measure_until_agreed(
