@@ -120,7 +120,7 @@ class _PackedBatch(BitBatch):
             planes=aligned_zeros((PLANES, WORDS), uint64),
             own=aligned_zeros((2, WORDS), uint64),
             functions=aligned_zeros((16, WORDS), uint64),
-            digits=np.empty((len(loop.stabilities), 16), uint8),
+            digits=np.zeros((len(loop.stabilities), 16), uint8),  # `_tabulate` reads row 0 before it writes
         )
         self.best = None
         if self.log:
