@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxspin as js
+from jaxspin.constrained.dynamics import Style, dynamics_for
 from jaxspin.dimod import ConstrainedSampler
 
 HOLDS = {"<=": operator.le, "==": operator.eq, ">=": operator.ge}
@@ -43,6 +44,47 @@ def exact_sum(terms, state):
     return sum(Fraction(str(c)) * int(np.prod([values[x] for x in product])) for product, c in terms.items())
 
 
+def assert_totals_are_true(program):
+    """After a hot run, what the loop has summed move by move agrees with a score from scratch."""
+    dynamics = dynamics_for(program, {})
+    replica = dynamics.start(
+        np.array([1, 2], np.uint32), Style(rate=0.1, soft_rate=0.1, repair_share=1), None
+    )
+    for sweep in range(0, 40, 10):
+        replica.advance(np.full(10, 5.0), sweep, np.zeros(10, np.int64))
+        feasible = program.is_feasible(replica.state())
+        assert feasible == (replica.tally["broken"][0] == 0)
+        if feasible:
+            assert replica.tally["energy"][0] == pytest.approx(
+                dynamics.energy(program.value(replica.state())), abs=1e-9
+            )
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.tuples(
+            st.lists(st.integers(-6, 6).filter(bool), min_size=1, max_size=3),
+            st.sampled_from([None, 1, 2.5, 0]),
+        )
+    )
+)
+def test_any_clauses(weighted):
+    problem = js.MaxSat([clause for clause, _ in weighted], [weight for _, weight in weighted], 6)
+    values = []
+    for state in itertools.product([0, 1], repeat=6):
+        missed = [weight for clause, weight in weighted if all(state[abs(x) - 1] != (x > 0) for x in clause)]
+        values += [] if None in missed else [sum(missed)]
+    assert js.anneal(problem, 4, 100, seed=1, threads=1).best == min(values, default=None)
+    assert_totals_are_true(problem)
+
+
+def test_totals_with_powers_of_integers():
+    model = js.Constrained({("x", "x", "y"): 0.1, ("x", "y", "z"): -0.2, ("z",) * 3: 0.1})
+    model.integer("x", -3, 3).integer("y", -3, 3).integer("z", -3, 3)
+    assert_totals_are_true(model.require({("x", "x"): 1, ("y", "z"): 1}, "<=", 9).program)
+
+
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(SUMS, st.lists(ROWS, max_size=3), st.booleans())
 def test_any_small_model_against_fractions(objective, rows, maximize):
@@ -65,6 +107,7 @@ def test_any_small_model_against_fractions(objective, rows, maximize):
     result = js.anneal(model, 6, 150, seed=1, threads=1)
     for state, valid, value in zip(result.states, result.valid, result.values, strict=True):
         assert (valid, pytest.approx(value)) == truth(result.problem.solution(state))
+    assert_totals_are_true(model.program)
     proof = js.solve(model)
     assert proof.stopped == "optimum"
     assert result.best == pytest.approx(proof.best)
@@ -142,8 +185,8 @@ def test_solve_starts_from_initial_and_holds_a_clamp():
 
 def test_a_seed_fixes_the_result_whatever_the_threads_and_count():
     model, _ = planted(4)
-    one = js.anneal(model, 12, 30, seed=5, threads=1)
-    assert (js.anneal(model, 20, 30, seed=5, threads=3).states[:12] == one.states).all()
+    one = js.anneal(model, 12, 3, seed=5, threads=1)
+    assert (js.anneal(model, 20, 3, seed=5, threads=3).states[:12] == one.states).all()
     assert (js.anneal(one.problem, **one.settings).states == one.states).all()
     assert len(one.distinct()) > 1
 

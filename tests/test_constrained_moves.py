@@ -97,6 +97,20 @@ def test_flips_under_products_and_fixed_weights(rule, order):
     assert_follows(final_states(model, [1, 0, 0, 1], rule=rule, order=order), [1, 0, 0, 1], [sweep] * 2)
 
 
+def test_flips_under_clauses():
+    model = js.Constrained({"a": -1, "b": -2, "c": 0.5, "d": -1, ("a", "d"): 1.5}, penalty=1)
+    model.require({"a": 2, "b": 2}, "<=", 2).require({"a": 1, "b": -1, "c": 1}, ">=", 0)
+    model.require({"c": 1, "d": -1}, ">=", 0, weight=0.75)
+    assert "clauses" in dynamics_for(model.program, {}).moves
+
+    def energy(state):
+        a, b, c, d = state
+        return -a - 2 * b + 0.5 * c - d + 1.5 * a * d + 2 * a * b + max(b - a - c, 0) + 0.75 * (d > c)
+
+    sweep = [offer(energy, lambda x, i=i: [changed(x, {i: 1 - x[i]})], "glauber") for i in range(4)]
+    assert_follows(final_states(model, [1, 1, 0, 1]), [1, 1, 0, 1], [sweep] * 2)
+
+
 def test_steps_of_integers():
     model = js.Constrained({("x", "x"): 0.5, ("x", "x", "y"): -0.1, "y": 0.5}, penalty=1)
     model.integer("x", -2, 3).integer("y", 0, 2).require({"x": 1, "y": 1}, ">=", 1)
@@ -199,28 +213,27 @@ def test_repairs():
     def energy(x):
         return excess(x) - profits @ x
 
+    def outcome(state, item, limit):
+        trial = changed(state, {item: 1 - state[item]})
+        if profits @ state - profits @ trial >= limit:  # only a flip that the objective allows is repaired
+            return trial if energy(trial) - energy(state) < limit else state
+        while (cost := energy(trial) - energy(state)) >= limit:
+            added = excess(trial) - excess(state)
+            budget = limit - cost + added + excess(state)
+            options = [
+                changed(trial, {i: 0}) for i in range(4) if trial[i] and state[i] and profits[i] < budget
+            ]
+            if added <= 0 or cost - added >= limit or not options:
+                return state
+            trial = min(options, key=energy)
+        return trial
+
     def repair(item):
         def update(state, temperature):
-            def above(limit):  # the chance that T ln(1 / u) is
-                return min(math.exp(-limit / temperature), 1)
-
-            trial = changed(state, {item: 1 - state[item]})
-            lowest = -math.inf  # the limit is known to lie between these
-            highest = math.inf
-            moved = 0
-            while True:
-                cost = energy(trial) - energy(state)
-                chance = max(above(max(cost, lowest)) - above(highest), 0)
-                yield trial, chance
-                moved += chance
-                added = excess(trial) - excess(state)
-                options = [changed(trial, {i: 0}) for i in range(4) if trial[i] and state[i]]
-                if added <= 0 or not options:
-                    break
-                lowest = max(lowest, cost - added)
-                highest = min(highest, cost)
-                trial = min(options, key=energy)
-            yield state, 1 - moved
+            """All costs are multiples of 0.1, and the limit T ln(1 / u) is exponentially distributed."""
+            edges = np.append(np.arange(0, 30, 0.1), np.inf)
+            chances = -np.diff(np.exp(-edges / temperature))
+            return [(outcome(state, item, edge + 0.05), p) for edge, p in zip(edges, chances, strict=False)]
 
         return update
 

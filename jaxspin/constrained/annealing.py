@@ -97,8 +97,6 @@ def _course(dynamics: Dynamics, settings: dict[str, Any], call: Call) -> tuple[C
     style = pilot.usual_style(dynamics, sweeps)._replace(
         softness=float(rules.SOFTNESS[settings["rule"]]), random_order=settings["order"] == "random"
     )
-    if settings["schedule"] is None and dynamics.model.bound is not None:
-        style = style._replace(goal=dynamics.energy(dynamics.model.bound))
     if schedule is not None:
         updates = max(dynamics.updates, 1)
         if Timeline(schedule, sweeps * updates, updates).within_sweeps:
@@ -110,5 +108,7 @@ def _course(dynamics: Dynamics, settings: dict[str, Any], call: Call) -> tuple[C
     ladder = pilot.climb(
         dynamics, style, int(np.clip(sweeps, *_PILOT_SWEEPS)), settings["seed"], call.control
     )
+    if dynamics.model.bound is not None:  # a replica that gets there can do no better
+        style = style._replace(goal=dynamics.energy(dynamics.model.bound))
     course = Course(ladder.whole_schedule(), sweeps, style)
     return course, [outcome.best_state for outcome in ladder.outcomes]

@@ -35,12 +35,12 @@ class Ladder:
         return max(0.5 * self.activities[-1], 2 * FROZEN)
 
     def schedule(self, hot: float, cold: float) -> Schedule:
-        """From one activity down to another in equal ratios, and at the very end to the coldest."""
+        """From one activity down to another in equal ratios, and at the very end to 0."""
         logs = np.log(self.activities)
         knots = np.exp(
             np.interp(np.log(np.geomspace(hot, cold, _KNOTS - 2)), logs, np.log(self.temperatures))
         )
-        return Schedule.through([*knots, np.sqrt(knots[-1] * self.temperatures[0]), self.temperatures[0]])
+        return Schedule.through([*knots, np.sqrt(knots[-1] * self.temperatures[0]), 0])
 
     def whole_schedule(self) -> Schedule:
         """The automatic schedule: quickly down from the hottest, and then through all useful activities."""
@@ -48,17 +48,20 @@ class Ladder:
         return Schedule.through([*np.geomspace(self.temperatures[-1], useful[0], _LEAD_IN)[:-1], *useful])
 
 
+def least_rate(sweeps: int) -> float:
+    """The pace at which weights can still find their size in a run of this length."""
+    return min(40 / (sweeps + 1), 0.3)
+
+
 def usual_style(dynamics: Dynamics, sweeps: int) -> Style:
-    """Weights that can cross their range within the run, and some repairs."""
-    return Style(rate=float(np.clip(40 / (sweeps + 1), 0.02, 0.3)), repair_share=0.25)
+    """The style that does well on most problems."""
+    return Style(rate=max(least_rate(sweeps), 0.1), repair_share=0.5, soft_rate=0.3 * (not dynamics.weighted))
 
 
 def climb(dynamics: Dynamics, style: Style, sweeps: int, seed: int, control: Control) -> Ladder:
     """Run the pilot."""
     coldest = min(dynamics.smallest_cost or dynamics.largest_cost or 1, dynamics.largest_cost or 1) / 10
-    course = Course(
-        Schedule.geometric(2 * dynamics.largest_cost or 1, coldest), sweeps, style._replace(goal=-np.inf)
-    )
+    course = Course(Schedule.geometric(2 * dynamics.largest_cost or 1, coldest), sweeps, style)
     keys = replica_keys(seed, _FIRST_KEY, _REPLICAS).T.copy()
     uphill = np.zeros((_REPLICAS, sweeps), np.int64)
     outcomes: dict[int, Outcome] = {}

@@ -185,7 +185,7 @@ class ConstrainedSearch:
         affordable = _PILOT_SHARE * self._time_left() * 1e9 / (self.dynamics.nanoseconds + 1)
         sweeps = int(np.clip(affordable, *_PILOT_SWEEPS))
         began = self.control.used()
-        style = pilot.usual_style(self.dynamics, sweeps)
+        style = pilot.usual_style(self.dynamics, sweeps)._replace(goal=self.goal)
         self.ladder = pilot.climb(self.dynamics, style, sweeps, self.seed, self.control)
         seconds = (
             (self.control.used() - began) / sweeps * min(self.control.threads / len(self.ladder.outcomes), 1)
@@ -206,7 +206,7 @@ class ConstrainedSearch:
         ]
 
     def _course(self, entrant: Entrant, sweeps: int) -> Course:
-        rate = max(entrant.style.rate, pilot.usual_style(self.dynamics, sweeps).rate)
+        rate = max(entrant.style.rate, pilot.least_rate(sweeps))
         return Course(
             self.ladder.schedule(entrant.hot, entrant.cold), sweeps, entrant.style._replace(rate=rate)
         )
@@ -286,9 +286,16 @@ class ConstrainedSearch:
 
 def _styles(dynamics: Dynamics) -> list[Style]:
     """The styles that differ for these dynamics."""
-    if dynamics.weighted:
-        return [Style(rate=0.1, repair_share=0.25), Style(rate=0.02, repair_share=0.25), Style(rate=0.1)]
-    return [Style(), Style(soft_rate=0.1)] if dynamics.soft else [Style()]
+    styles = [Style()]
+    if dynamics.repairs:
+        styles = [
+            Style(rate=0.1, repair_share=1),
+            Style(rate=0.02, fall=1, repair_share=1),
+            Style(rate=0.1, repair_share=0.1),
+        ]
+    elif dynamics.weighted:
+        styles = [Style(rate=0.1), Style(rate=0.1, fall=0.02), Style(rate=0.02)]
+    return [styles[0]._replace(soft_rate=0.3)] * dynamics.soft + styles
 
 
 def _sweeps_in(seconds: float, entrant: Entrant) -> int:

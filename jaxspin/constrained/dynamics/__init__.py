@@ -5,6 +5,7 @@ from ..models.base import Model
 from ..models.coloring import Coloring
 from ..models.program import Program
 from .base import Dynamics, Replica, Style
+from .clauses import ClauseDynamics
 from .general import GeneralDynamics
 from .permutation import PermutationDynamics
 from .potts import PottsDynamics
@@ -19,4 +20,5 @@ def dynamics_for(model: Model, clamp: dict[int, int]) -> Dynamics:
     if isinstance(model, Coloring):
         return PottsDynamics(model, clamp)
     assert isinstance(model, Program)
-    return GeneralDynamics(model, clamp)
+    general = GeneralDynamics(model, clamp)
+    return ClauseDynamics.of(general) or general

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.jit import aligned_zeros
 from ..._base.random import SWEEP_LIMIT, random_bits
 from ..kernels.shared import DRAWS, TALLY
 from ..models.base import Model
@@ -22,7 +21,7 @@ class Style(NamedTuple):
     repair_share: float = 0.0
     rate: float = 0.0
     soft_rate: float = 0.0
-    tune: tuple = (0.25, 0.8, 0.1, 0)
+    fall: float = 0.25
 
 
 class Replica(NamedTuple):
@@ -33,6 +32,7 @@ class Replica(NamedTuple):
     advance: Callable[[np.ndarray, int, np.ndarray], bool]
     state: Callable[[], np.ndarray]
     best_state: Callable[[], np.ndarray]  # the best feasible state so far, or else the nearest miss
+    tally: np.ndarray
 
 
 class Dynamics(ABC):
@@ -41,11 +41,11 @@ class Dynamics(ABC):
     model: Model
     moves: str  # in words
     updates: int  # in a sweep
-    freedoms: int  # the variables, groups or facilities that can change
     nanoseconds: float  # a rough guess for a sweep
     largest_cost: float  # of a typical move from a random state, for the variable on which that is largest
     smallest_cost: float  # of a move that is not free
     weighted = False  # whether some hard constraints are kept by weights
+    repairs = False  # whether the loop can mend what a move breaks
     soft = False  # whether there are soft constraints
 
     def energy(self, value: Number) -> float:
@@ -64,14 +64,21 @@ class Dynamics(ABC):
 def new_tally(key: np.ndarray, style: Style) -> np.ndarray:
     """The settings and totals of a replica that has seen no state yet."""
     tally = np.zeros(1, TALLY)
-    for name, value in (style._asdict() | {"key": key, "best_energy": np.inf, "best_miss": np.inf}).items():
+    for name, value in (
+        style._asdict() | {"key": key, "level": 1, "best_energy": np.inf, "best_miss": np.inf}
+    ).items():
         tally[name] = value
     return tally
 
 
-def new_scratch(options: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def copied(records: np.ndarray) -> np.ndarray:
+    """A copy made as bytes, which is many times faster than field by field."""
+    return records.view(np.uint8).copy().view(records.dtype)
+
+
+def new_scratch(options: int, updates: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Room for the noises and bits of the next updates, and for the costs in a heat bath."""
-    return aligned_zeros((DRAWS,), np.float32), aligned_zeros((DRAWS,), np.uint32), np.zeros(options)
+    return np.zeros(updates + DRAWS, np.float32), np.zeros(updates + DRAWS, np.uint32), np.zeros(options)
 
 
 def initial_draws(key: np.ndarray, count: int) -> np.ndarray:

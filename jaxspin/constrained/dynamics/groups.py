@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .presolve import Presolved
+
 _SPARSEST = 4  # columns for each row of a matrix. With more, rows seldom meet, and weights do as well
 
 
@@ -45,7 +47,21 @@ class Groups:
         return list(range(self.variables - count, self.variables))
 
 
-def counts_in(
+def groups_of(presolved: Presolved) -> Groups:
+    """The groups among a program's one-of-k variables and hard constraints."""
+    variables = presolved.program.variables
+    other = (presolved.low != 0) | (presolved.high != 1)
+    only_binary = (presolved.linear != 0) @ other == 0
+    rows = np.flatnonzero(only_binary & presolved.is_linear & (presolved.prices == 0))
+    counts = list(_counts_in(presolved.linear, presolved.lower, presolved.upper, rows))
+    for column in variables.options:
+        members = list(range(*variables.firsts[column : column + 2]))
+        if not other[members[0]]:
+            counts.append(Count(-1, members, 1))
+    return _chosen_groups(counts, len(variables))
+
+
+def _counts_in(
     linear: sparse.csr_array, lower: np.ndarray, upper: np.ndarray, rows: np.ndarray
 ) -> Iterator[Count]:
     """Of these rows over 0/1 variables, those with equal coefficients that say k, or at most 1."""
@@ -63,7 +79,7 @@ def counts_in(
         yield Count(int(rows[k]), members, int(most[k]), bool(at_most_one[k]))
 
 
-def find_groups(counts: list[Count], variables: int) -> Groups:
+def _chosen_groups(counts: list[Count], variables: int) -> Groups:
     """Choose counts that do not overlap: one-of-k variables, then exactly 1, at most 1, and exactly k."""
     owner: dict[int, int] = {}
     chosen: list[Count] = []

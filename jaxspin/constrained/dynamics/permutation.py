@@ -40,10 +40,9 @@ class PermutationDynamics(Dynamics):
         arrays = (free, *map(np.array, terms), own, both_flows, both_distances)
         self.shared = tuple(map(np.ascontiguousarray, arrays))
 
-        self.freedoms = len(free)
         self.turns = min(len(free) // 2, 1 + _LONGEST_SWEEP // (model.size**3 + 1))
         self.updates = len(free) * self.turns
-        self.nanoseconds = self.updates * (3 + model.size**2 / 100)
+        self.nanoseconds = self.updates * (5 + model.size**2 / 300)
         spread = np.sqrt((both_flows**2).sum(axis=1).max(initial=0)) * np.abs(distance).max(initial=0)
         self.largest_cost = float(spread + np.abs(own).max(initial=0))
         self.smallest_cost = _least_gap(model.flow) * _least_gap(model.distance)
@@ -59,7 +58,10 @@ class PermutationDynamics(Dynamics):
             new_tally(key, style), places, places.copy(), fields, np.zeros(size), *self.shared
         )
         return Replica(
-            partial(permutation.run, walk, self.turns, new_scratch(0)), walk.places.copy, walk.best.copy
+            partial(permutation.run, walk, self.turns, new_scratch(0, size)),
+            walk.places.copy,
+            walk.best.copy,
+            walk.tally,
         )
 
 

@@ -25,7 +25,7 @@ class PottsDynamics(Dynamics):
         self.shared = tuple(
             a.astype(np.uint32) for a in (free, self.adjacency.indptr, self.adjacency.indices)
         )
-        self.updates = self.freedoms = len(free)
+        self.updates = len(free)
         self.nanoseconds = len(free) * (10 + model.colors) + self.adjacency.nnz / 4
         self.largest_cost = 2 + np.sqrt(np.diff(self.adjacency.indptr).max(initial=0) / model.colors)
 
@@ -46,7 +46,7 @@ class PottsDynamics(Dynamics):
             np.zeros(size, np.uint32),
             np.zeros(size, bool),
             np.zeros(potts.LEVELS),
-            np.zeros(width, np.uint32),
+            np.zeros(width + 1, np.uint32),
         )
         walk = potts.Colors(tally, colors, colors.copy(), counts, *own, *self.shared)
-        return Replica(partial(potts.run, walk, new_scratch(width)), walk.colors.copy, walk.best.copy)
+        return Replica(partial(potts.run, walk, new_scratch(width)), walk.colors.copy, walk.best.copy, tally)

@@ -11,6 +11,9 @@ from ..models.terms import Terms
 
 NO_BOUND = 2**62
 
+_PASSES = 100  # over the rows, in search of variables that they force
+_PASSES_WORK = 10**7  # terms in all those passes
+
 
 class Slacks(NamedTuple):
     """Integers that one equation each determines: value = (right - rest @ the others) / coefficient."""
@@ -29,7 +32,8 @@ class Presolved:
         variables = program.variables
         self.low = variables.low.copy()
         self.high = variables.high.copy()
-        for column, entry in clamp.items():
+        only_option = {column: 0 for column, options in variables.options.items() if len(options) == 1}
+        for column, entry in (only_option | clamp).items():
             own = slice(*variables.firsts[column : column + 2])
             one_hot = np.arange(own.stop - own.start) == entry
             self.low[own] = self.high[own] = one_hot if column in variables.options else entry
@@ -61,9 +65,14 @@ class Presolved:
         self.prices = program.constraints.weights / program.rows.scale ** (1 + program.constraints.squared)
         self.needed = np.ones(len(senses), bool)
 
+        widths = np.diff(variables.firsts)
+        self._plain_bits = variables.binary & (widths.repeat(widths) == 1)  # and no options of a choice
         self._drop_fixed()
-        self._apply_lone_variables()
-        self._drop_fixed()
+        for _ in range(min(_PASSES, 1 + _PASSES_WORK // (self.linear.nnz + 1))):
+            if not self._fix_forced():
+                break
+            self._drop_fixed()
+        self._fold_prices()
         self.slacks = self._eliminate_slacks()
 
     def _drop_fixed(self) -> None:
@@ -77,8 +86,8 @@ class Presolved:
         self.lower -= np.where(self.lower == -NO_BOUND, 0, from_lower)
         self.upper -= np.where(self.upper == NO_BOUND, 0, from_upper)
 
-    def _apply_lone_variables(self) -> None:
-        """A row with one variable bounds it if the row is hard, and else is a cost if it has two values."""
+    def _fold_prices(self) -> None:
+        """A soft row with one variable, of two values, is a linear cost."""
         rows = np.flatnonzero(self.is_linear & (np.diff(self.linear.indptr) == 1))
         variables = self.linear.indices[self.linear.indptr[rows]]
         coefficients = self.linear.data[self.linear.indptr[rows]]
@@ -99,11 +108,26 @@ class Presolved:
         self.offset += float((self.prices[rows] * at_low)[soft].sum() - slopes @ low[soft])
         self.needed[rows[soft]] = False
 
-        # The rows stay, so that a contradiction between two of them is still a broken constraint.
-        options = np.diff(self.program.variables.firsts)
-        hard = two_valued & (self.prices[rows] == 0) & (options.repeat(options)[variables] == 1)
-        self.high[variables[hard & (at_high > at_low)]] = low[hard & (at_high > at_low)]
-        self.low[variables[hard & (at_high < at_low)]] = self.high[variables[hard & (at_high < at_low)]]
+    def _fix_forced(self) -> bool:
+        """Fix the 0/1 variables that a hard row allows only one value. Return whether there were any.
+
+        The rows stay, so a contradiction between two of them is still a broken constraint.
+        """
+        linear = self.linear
+        ends = linear.data * np.array([self.low[linear.indices], self.high[linear.indices]])
+        rows = np.repeat(np.arange(len(self.lower)), np.diff(linear.indptr))
+        least = np.zeros(len(self.lower), np.int64)
+        most = np.zeros(len(self.lower), np.int64)
+        np.add.at(least, rows, ends.min(axis=0))
+        np.add.at(most, rows, ends.max(axis=0))
+        can_hold = (self.prices == 0) & self.is_linear & (least <= self.upper) & (most >= self.lower)
+        open_ = can_hold[rows] & self._plain_bits[linear.indices]
+        stays_least = open_ & (np.abs(linear.data) > (self.upper - least)[rows])
+        stays_most = open_ & (np.abs(linear.data) > (most - self.lower)[rows])
+        forced = stays_least | stays_most
+        values = (stays_most == (linear.data > 0))[forced]
+        self.low[linear.indices[forced]] = self.high[linear.indices[forced]] = values
+        return bool(forced.any())
 
     def _eliminate_slacks(self) -> Slacks:
         """An integer that occurs only linearly, in one hard equation, turns that equation into a range."""

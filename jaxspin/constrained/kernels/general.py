@@ -17,7 +17,7 @@ import numpy as np
 from numpy import int64, uint32
 
 from ..._base.jit import inline, kernel
-from .shared import DRAWS, draw, heat_bath, pick, redrawn
+from .shared import DRAWS, decay, draw, heat_bath, pick, redrawn, rise
 from .walk import (
     Walk,
     count_row,
@@ -35,8 +35,8 @@ from .walk import (
 FLIP, STEP, HEAT_BATH, SWAP, REPAIRED_SWAP = range(5)
 
 LONGEST_MOVE = 32  # changes
-_CANDIDATES = 24  # that one step of a repair prices
-_SCANNED = 256  # members of a row among which it looks for them
+_CANDIDATES = 16  # that one step of a repair prices
+_SCANNED = 128  # members of a row among which it looks for them
 _PARTNERS = 8  # that it tries for a variable that leaves a group
 _REFRESH = 1024  # sweeps after which the running floats are summed afresh
 
@@ -80,7 +80,7 @@ def update(
         variable = walk.variables[index]
         amount = variable.low + variable.high - 2 * variable.value
         gain = objective_change(walk, index, amount, 0)
-        if gain - tally.penalty >= limit and tally.broken == 0:
+        if gain - tally.penalty >= limit:  # even if it mended everything
             return 0.0
         if not (repairing and gain < limit) and gain + penalty_change(walk, index, amount, False) >= limit:
             return 0.0
@@ -186,7 +186,9 @@ def _repair(walk: Walk, count: int, cost: float, limit: float, bits: uint32) -> 
         if worst < 0 or cost - added >= limit:
             break
         bits = redrawn(bits)
-        longer, more = _mend(walk, count, walk.rows[worst], bits)
+        longer, more = _mend(
+            walk, count, walk.rows[worst], limit - cost + added + walk.tally[0].penalty, bits
+        )
         if longer == count:
             break
         count = longer
@@ -214,8 +216,11 @@ def _newly_broken(walk: Walk, count: int) -> tuple[int, float]:
 
 
 @inline
-def _mend(walk: Walk, count: int, row: np.record, bits: uint32) -> tuple[int, float]:
-    """Put on trial the cheapest of a few changes that help a row. Return the new count, and the cost."""
+def _mend(walk: Walk, count: int, row: np.record, budget: float, bits: uint32) -> tuple[int, float]:
+    """Put on trial the cheapest of a few changes that help a row. Return the new count, and the cost.
+
+    Only those are priced that add less than the budget to the objective.
+    """
     needed = row.lower - row.sum if row.sum < row.lower else row.upper - row.sum
     size = int64(row.last_member - row.first_member)
     place = pick(bits, size)
@@ -235,12 +240,19 @@ def _mend(walk: Walk, count: int, row: np.record, bits: uint32) -> tuple[int, fl
         for turn in range(partners):
             partner = uint32((bits & 0xFFFFFF) + turn)
             longer = _plan(walk, count, int64(entry.variable), amount, partner)
-            cost = push(walk, count, longer)
-            pop(walk, count, longer)
-            if longer > count and cost < least:
+            gain = 0.0
+            for k in range(count, longer):
+                gain += objective_change(walk, walk.changes[k].variable, walk.changes[k].amount, k)
+            if longer == count or gain >= budget:
+                continue
+            priced += 1
+            cost = gain
+            for k in range(count, longer):
+                cost += penalty_change(walk, walk.changes[k].variable, walk.changes[k].amount, k + 1 < longer)
+            pop(walk, count, longer - 1)
+            if cost < least:
                 least = cost
                 best = int64(entry.variable), amount, partner
-        priced += partners
         if priced >= _CANDIDATES:
             break
     if best[0] < 0:
@@ -252,7 +264,7 @@ def _mend(walk: Walk, count: int, row: np.record, bits: uint32) -> tuple[int, fl
 @inline
 def _helpful_amount(variable: np.record, coefficient: int, needed: int) -> int:
     """The change within a variable's bounds that comes nearest to adding `needed` to a row's sum, or 0."""
-    if coefficient == 0:  # it is only in products
+    if coefficient == 0 and variable.low < variable.high:  # it is only in products
         return variable.step if variable.value < variable.high else -variable.step
     rising = (coefficient > 0) == (needed > 0)
     room = variable.high - variable.value if rising else variable.value - variable.low
@@ -263,20 +275,22 @@ def _helpful_amount(variable: np.record, coefficient: int, needed: int) -> int:
 
 @inline
 def _adjust_weights(walk: Walk) -> None:
-    """Raise the weights of what is broken. The others fall a little, and faster if the state was feasible."""
+    """Raise the weights of what is broken. All fall a little, and faster if the state was feasible."""
     tally = walk.tally[0]
-    share = (
-        tally.tune[0]
-        if tally.was_feasible
-        else min(tally.tune[1] * tally.broken / len(walk.rows), tally.tune[0])
-    )
+    hard_fall = decay(tally, False)
+    soft_fall = decay(tally, True)
     tally.penalty = 0
     for k in range(len(walk.rows)):
         row = walk.rows[k]
-        rise = 1 + (tally.soft_rate if row.price else tally.rate)
-        fall = 1 - (tally.soft_rate * tally.tune[2] if row.price else tally.rate * share)
-        row.below = min(max(row.below * (rise if row.sum < row.lower else fall), row.lightest), row.heaviest)
-        row.above = min(max(row.above * (rise if row.sum > row.upper else fall), row.lightest), row.heaviest)
+        fall = soft_fall if row.price else hard_fall
+        row.below = max(row.below * fall, row.lightest)
+        row.above = max(row.above * fall, row.lightest)
+        if row.sum < row.lower:
+            row.below += rise(tally, row.below, row.usual, row.price)
+        elif row.sum > row.upper:
+            row.above += rise(tally, row.above, row.usual, row.price)
+        else:
+            continue
         tally.penalty += penalty(row, row.sum)
 
 

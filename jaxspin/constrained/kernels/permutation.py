@@ -7,6 +7,7 @@ operations, and only an accepted one takes n² of them, which vectorise.
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint32
 
 from ..._base.jit import inline, kernel
 from .shared import DRAWS, draw, pick
@@ -45,24 +46,26 @@ def run(
     tally = walk.tally[0]
     noises, bits, _ = scratch
     count = len(walk.free)
+    random_order = tally.random_order
     for done in range(len(temperatures)):
         if (first + done) % _REFRESH == 0:
             _refresh(walk)
-        position = 0
+        temperature = temperatures[done]
         for turn in range(turns):
             apart = 1 + ((first + done) * turns + turn) % (count // 2)
+            for start in range(0, count, DRAWS):
+                draw(tally, first + done, turn * count + start, noises[start:], bits[start:])
             for i in range(count):
-                lane = position % DRAWS
-                if lane == 0:
-                    draw(tally, first + done, position, noises, bits)
-                position += 1
                 one = i
                 other = i + apart - count * (i + apart >= count)
-                if tally.random_order:
-                    one, other = divmod(pick(bits[lane], count * (count - 1)), count - 1)
+                if random_order:
+                    one, other = divmod(pick(bits[i], count * (count - 1)), count - 1)
                     other += other >= one
-                limit = temperatures[done] * noises[lane]
-                uphill[done] += update(walk, walk.free[one], walk.free[other], limit) > 0
+                if (
+                    update(walk, walk.free[uint32(one)], walk.free[uint32(other)], temperature * noises[i])
+                    > 0
+                ):
+                    uphill[done] += 1
         if tally.best_energy <= tally.goal:
             return True
     return False

@@ -66,8 +66,18 @@ def update(
     width = counts.shape[1]
     before = walk.colors[vertex]
     present = counts[vertex, before]
+    uniform = (bits + 0.5) * 2.0**-32
 
-    count = 0
+    # The present colour comes first. If all others cost more, that bounds its chance from below.
+    rivals = uint64(0)
+    for start in range(0, width, COLORS_AT_ONCE):
+        own = uint64(0 <= before - start < COLORS_AT_ONCE) << uint64(before % COLORS_AT_ONCE)
+        rivals |= word_of(load(counts, vertex * width + start, COLORS_AT_ONCE) < present + 1) ^ own
+    if not rivals and uniform * (1 + width * walk.factors[1]) < 1:
+        return 0
+
+    walk.candidates[0] = before
+    count = 1
     least = present
     for start in range(0, width, COLORS_AT_ONCE):
         near = word_of(load(counts, vertex * width + start, COLORS_AT_ONCE) < present + reach + 1)
@@ -75,14 +85,14 @@ def update(
             color = start + lowest_bit(near)
             walk.candidates[count] = color
             least = min(least, counts[vertex, color])
-            count += 1
+            count += color != before
             near &= near - uint64(1)
     total = 0.0
     for k in range(count):
         excess = counts[vertex, walk.candidates[k]] - least
         total += walk.factors[excess] if excess < LEVELS else math.exp(-excess / temperature)
         totals[k] = total
-    share = (bits + 0.5) * 2.0**-32 * total
+    share = uniform * total
     chosen = 0
     for k in range(count - 1):
         chosen += totals[k] <= share

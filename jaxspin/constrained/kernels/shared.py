@@ -12,6 +12,8 @@ from ..._base.simd import lane_numbers, lane_of, splat, store
 
 DRAWS = 16  # updates whose random numbers are drawn together
 UNLIKELY = 20.0  # a heat bath leaves out what costs this many times T more than the best: e^-20 of it
+_SOFT_FALL = 0.05
+_INFEASIBLE_FALL = 0.001  # enough to keep the weights finite where nothing is feasible
 
 
 def record(**fields: type) -> np.dtype:
@@ -29,10 +31,12 @@ TALLY = np.dtype(
         ("repair_share", float),  # of the refused moves that go on to repair what they break
         ("rate", float),  # by which the weight of a broken constraint rises in a sweep; 0 for fixed weights
         ("soft_rate", float),  # the same for soft constraints
-        ("tune", float, 4),
+        ("fall", float),  # of all weights in a sweep that has met a feasible state, as a share of `rate`
         ("energy", float),  # the objective and the price of the soft constraints
         ("penalty", float),  # the weighted violations, as the moves feel them
         ("broken", int64),  # hard constraints
+        ("unsatisfied", int64),  # clauses, hard or soft
+        ("level", float),  # a factor common to the weights of all clauses
         ("miss", float),  # how far they are from holding
         ("was_feasible", bool),  # at some time in this sweep
         ("best_energy", float),
@@ -64,6 +68,25 @@ def redrawn(bits: uint32) -> uint32:
 def pick(bits: uint32, count: int) -> int:
     """A uniform integer in [0, count)."""
     return int64((uint64(bits) * uint64(count)) >> uint64(32))  # type: ignore[return-value]
+
+
+@inline
+def rise(tally: np.record, weight: float, usual: float, price: float) -> float:
+    """What a sweep adds to the weight of a constraint that it leaves broken.
+
+    A hard one's grows in proportion up to its usual size, and then ever more slowly.
+    """
+    if price:
+        return tally.soft_rate * price
+    return tally.rate * min(weight, usual * (weight / usual) ** 0.75)
+
+
+@inline
+def decay(tally: np.record, soft: bool) -> float:
+    """The factor by which a sweep lowers the weights of hard constraints, or of soft ones."""
+    if soft:
+        return 1 - tally.soft_rate * _SOFT_FALL
+    return 1 - tally.rate * (tally.fall if tally.was_feasible else _INFEASIBLE_FALL)
 
 
 @inline

@@ -30,7 +30,7 @@ VARIABLE = record(
     group=int32,  # -1 if it is in none
     place=int32,  # among its group's cells
     step=int32,  # between its values
-    has_power=bool,  # it is squared in a term of degree 3 or more, so `product_field` is no slope
+    has_power=bool,  # it is in a term of degree 3 or more with a square, so `product_field` is no slope
     moved=bool,  # since the best state
 )
 ROW = record(
@@ -42,8 +42,8 @@ ROW = record(
     above=float,  # and over `upper`
     price=float,  # of a unit of violation, if it is soft; otherwise 0
     unit=float,  # the inverse of its mean coefficient
-    lightest=float,  # the bounds on its weights
-    heaviest=float,
+    usual=float,  # its first weight
+    lightest=float,  # the least that it may fall to
     first_member=uint32,
     last_member=uint32,
     squared=bool,
@@ -118,7 +118,7 @@ def objective_change(walk: Walk, index: int, amount: int, pushed: int) -> float:
     variable = walk.variables[index]
     slope = walk.fields[index] + variable.square * amount
     for k in range(pushed):
-        slope += _coupling(walk, index, walk.changes[k].variable) * walk.changes[k].amount
+        slope += _coupling(walk, walk.changes[k].variable, int64(index)) * walk.changes[k].amount
     if not (pushed or variable.has_power):
         return (slope + variable.product_field) * amount
     total = slope * amount
