@@ -1,6 +1,8 @@
 import bz2
 import gzip
 import lzma
+import subprocess
+import sys
 from decimal import Decimal
 
 import numpy as np
@@ -148,3 +150,8 @@ def test_compressed_files(saved, packing):
     for broken in packed[:-9], packed[:20] + bytes(9) + packed[29:]:
         with pytest.raises(ValueError, match=r"input\.txt is a damaged compressed file"):
             js.read_rudy(saved(broken))
+
+
+def test_reading_a_graph_waits_for_no_import_of_jax():
+    code = "import sys, jaxspin.formats; sys.exit('jax' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

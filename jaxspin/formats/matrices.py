@@ -5,7 +5,6 @@ from itertools import takewhile
 
 import numpy as np
 
-from ..tsp.instance import is_matrix
 from .entries import Entries, Options, from_matrix
 from .table import Table
 from .text import as_labels, counts_up, meant_as_number
@@ -42,6 +41,8 @@ def text_matrix(table: Table, options: Options) -> Entries:
 
 def distance_matrix(table: Table) -> _Distances | None:
     """The distances between cities. None if the table holds no matrix."""
+    from ..tsp.instance import is_matrix  # imports JAX, which graphs and models do without
+
     above, beside = _labels(table, None, cities=True)
     rows = {row: table.cells(row)[bool(beside) :] for row in table.body}
     if found := _triangle(table, rows, above, beside):

@@ -32,9 +32,9 @@ def read_numbers(source: Source, exact: bool = False, *, columns: Columns | None
     Returns:
         The numbers in the order of the file.
 
-    >>> path = getfixture("tmp_path") / "parcels.csv"
-    >>> _ = path.write_text("name,kg\nbooks,12\nplates,7\n")
-    >>> read_numbers(path, columns="kg").tolist()
+    >>> from pathlib import Path
+    >>> _ = Path("parcels.csv").write_text("name,kg\nbooks,12\nplates,7\n")
+    >>> read_numbers("parcels.csv", columns="kg").tolist()
     [12, 7]
     """
     contents = Contents(source)

@@ -40,9 +40,9 @@ def read_graph(
     Returns:
         The graph. Its `origin` says how the file was read.
 
-    >>> path = getfixture("tmp_path") / "roads.csv"
-    >>> _ = path.write_text("from,to,km,toll\nOslo,Bergen,463,9\n")
-    >>> read_graph(path, columns="from,to,km").adjacency.toarray().tolist()
+    >>> from pathlib import Path
+    >>> _ = Path("roads.csv").write_text("from,to,km,toll\nOslo,Bergen,463,9\n")
+    >>> read_graph("roads.csv", columns="from,to,km").adjacency.toarray().tolist()
     [[0, 463], [463, 0]]
     """
     return _graph(source, format, duplicates, Options(graph=True, header=header, columns=columns))
@@ -87,9 +87,9 @@ def read_model(
     Returns:
         A `Qubo` or an `Ising`. Its `origin` says how the file was read.
 
-    >>> path = getfixture("tmp_path") / "small.qs"
-    >>> _ = path.write_text("# ObjectiveOffset 9\n2 3\n1 1 -5\n1 2 2\n2 2 -8\n")
-    >>> read_model(path).optimum()
+    >>> from pathlib import Path
+    >>> _ = Path("small.qs").write_text("# ObjectiveOffset 9\n2 3\n1 1 -5\n1 2 2\n2 2 -8\n")
+    >>> read_model("small.qs").optimum()
     0
     """
     kind = None if kind is None else checks.choice(kind, "kind", _KINDS)

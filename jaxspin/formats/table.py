@@ -54,7 +54,8 @@ class Table:
             raise self.error_at(match.start(), f"{match[0]!r} is a spreadsheet's error")
         if only_numbers:
             self.text = with_blanks(self.text)
-        self._lines = self.text.split("\n")[1:]
+        self._lines = self.text.split("\n")
+        del self._lines[0]
         self._remove(_NO_NUMBERS if only_numbers else _NO_DATA)
         if "#" in self.text:
             self._remove(re.compile("#.*") if only_numbers else _LATE_COMMENT)
