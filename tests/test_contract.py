@@ -96,7 +96,7 @@ def test_clamped_spins_hold_and_the_rest_follow_the_exact_chain(use_loop, loop, 
     truth.assert_distributed_as(result.states, chances)
 
 
-@pytest.mark.parametrize("weight", [1, 9, 100])  # their counts take 3, 6 and 8 binary digits
+@pytest.mark.parametrize("weight", [1, 9, 100, 2046])  # up to the most bonds that it takes at a site
 @pytest.mark.parametrize("rule", ["metropolis", "glauber"])
 def test_packed_loop_is_exact_at_every_count_of_bonds(use_loop, weight, rule):
     use_loop("numba-packed")

@@ -1,8 +1,8 @@
 """Spins held as bits, 64 replicas to a word, and sums over them.
 
-The layout is `bits[group, site, word]`. A set bit is spin +1. After the last site comes a ghost that is
-always +1, so that a bias can be treated as one more coupling. The JAX engine extends `unpack`, `same` and
-`sum_where` to bits that lie on devices.
+The layout is `bits[group, site, word]`. A *lane* is the place of one replica, and a set bit is spin +1. After
+the last site comes the *ghost*, a spin that is always +1, so that a bias can be treated as one more coupling.
+The JAX engine extends `unpack`, `same` and `sum_where` to bits that lie on devices.
 """
 
 from collections.abc import Callable
@@ -46,7 +46,7 @@ def unpack(bits: Array, states: np.ndarray, down: int = -1, first: int = 0) -> n
 
 @singledispatch
 def same(bits: Array, others: Array) -> bool:
-    """Whether all lanes agree."""
+    """Whether two packed sets of states agree in every lane."""
     return np.array_equal(bits, others)
 
 
@@ -179,7 +179,7 @@ def _counted(words: np.ndarray, terms: _Terms, term: int, both: bool | None) -> 
 
 
 @inline
-def _carry_into(planes: np.ndarray, carry: Array, first: int, stop: int) -> None:
+def carry_into(planes: np.ndarray, carry: Array, first: int, stop: int) -> None:
     """Add 2**first to the counts of some lanes. Row k of `planes` holds binary digit k of all counts."""
     while first < stop:
         digit = load(planes, first * REGISTER_WORDS, REGISTER_WORDS)
@@ -216,11 +216,11 @@ def _count_where(
                 d = _counted(words, terms, term + 3, both)
                 overflow |= add_four(low, a, b, c, d)
                 term = opaque(term + 4)
-            _carry_into(planes, overflow, LOW_PLANES, digits)
+            carry_into(planes, overflow, LOW_PLANES, digits)
         for digit in range(LOW_PLANES):
             store(planes, digit * REGISTER_WORDS, low[digit])
         while term < len(terms.signs):
-            _carry_into(planes, _counted(words, terms, term, both), 0, digits)
+            carry_into(planes, _counted(words, terms, term, both), 0, digits)
             term = opaque(term + 1)
         for word in range(REGISTER_WORDS):
             count = splat(int64(0), 64)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar
 
 import numba
 import numpy as np
@@ -13,6 +13,8 @@ from numpy.typing import DTypeLike
 
 from . import random, rules
 from .kernel_cache import KernelCache
+
+Answer = TypeVar("Answer")
 
 _FEATURES = numba.config.CPU_FEATURES
 _FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
@@ -24,16 +26,20 @@ REGISTER_WORDS = 8 if HAS_AVX512 else 4  # 64-bit words in a vector register
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, release the GIL, and keep the machine code on disk."""
+def kernel(function: Callable[..., Answer]) -> Callable[..., Answer]:
+    """Make a function a kernel, which is compiled on first use, releases the GIL, and is cached on disk.
+
+    A kernel allocates nothing, so its caller passes in any working memory. An argument that may be None is
+    compiled apart, without the branches that test it.
+    """
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # no cache folder is writable
         compiled._cache = KernelCache(function)
     return compiled
 
 
-def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Let kernels call a function, at no cost for the call."""
+def inline(function: Callable[..., Answer]) -> Callable[..., Answer]:
+    """Let kernels call a function, at no cost for the call. Python can still call it as before."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
@@ -48,12 +54,14 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 
 
 def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Allocate a cache line too much, and skip to the first boundary."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = allocate(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+# Kernels may call these, whose modules are shared with JAX and do not import Numba.
 for _shared in (
     random.scramble,
     random.random_bits,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32
 
-Array = Any  # a NumPy array, a JAX array or a `simd.Vector`
+Array = Any  # a NumPy array, a JAX array or a `simd.Vector`, which share no base class
 
 SWEEP_LIMIT = 2**32 - 1  # the last sweep number is kept for the initial states
 SECOND_DRAW = uint32(2**31)  # added to a position to draw again for the same update
@@ -54,16 +54,17 @@ def philox(key: Array, counter: tuple[Array, ...], rounds: int = 7) -> tuple[Arr
 
     It takes half the instructions of `random_bits` for each word, but needs 64-bit products.
     """
-    (low, high), (a, b, c, d) = key, counter
+    low, high = key
+    a, b, c, d = counter
     for _ in range(rounds):
-        p, q = a.astype(np.uint64) * np.uint64(0xD2511F53), c.astype(np.uint64) * np.uint64(0xCD9E8D57)
-        a, b, c, d = (
-            (q >> 32).astype(uint32) ^ b ^ low,
-            q.astype(uint32),
-            (p >> 32).astype(uint32) ^ d ^ high,
-            p.astype(uint32),
-        )
-        low, high = low + _GOLDEN, high + uint32(0xBB67AE85)
+        first = a.astype(np.uint64) * np.uint64(0xD2511F53)
+        second = c.astype(np.uint64) * np.uint64(0xCD9E8D57)
+        a = (second >> 32).astype(uint32) ^ b ^ low
+        b = second.astype(uint32)
+        c = (first >> 32).astype(uint32) ^ d ^ high
+        d = first.astype(uint32)
+        low = low + _GOLDEN
+        high = high + uint32(0xBB67AE85)
     return a, b, c, d
 
 

@@ -15,22 +15,27 @@ DIGITS = 12  # of a flip's chance, compared in every lane; the few lanes that ti
 
 
 def unit_bonds(network: FixedPoint) -> Rows:
-    """A bias becomes bonds to the ghost. The weight is a mask: all ones if the bond is negative, else 0."""
+    """Each site's unit bonds, with the weight -1 for a negative one and 0 for a positive one.
+
+    A bias becomes bonds to the ghost, a spin after the last that is always +1.
+    """
     matrix = sparse.hstack([network.couplings, sparse.csr_array(network.bias[:, None])], "csr")
-    copies, signs = np.abs(matrix.data), -(matrix.data < 0).astype(np.int32)
+    copies = np.abs(matrix.data)
+    signs = -(matrix.data < 0).astype(np.int32)
     starts = starts_of(network.reaches)
     return Rows(starts, np.repeat(matrix.indices.astype(np.uint32), copies), np.repeat(signs, copies))
 
 
 def flip_chances(stabilities: Array, thresholds: Array, softness: Array) -> Array:
     """The float64 chance of a flip at each stability and threshold, in the array library of `thresholds`."""
-    xp, warm = thresholds.__array_namespace__(), thresholds > 0
+    xp = thresholds.__array_namespace__()
+    warm = thresholds > 0
     chances = flip_probability(stabilities / xp.where(warm, thresholds.astype(float), 1), softness)
     return xp.where(warm, chances, (stabilities < 0) & (thresholds == 0))  # and at NaN nothing flips
 
 
 def full_adder(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
-    """(sum, carry) in every lane."""
+    """The sum and the carry of three bits, in every lane."""
     return a ^ b ^ c, (a & b) | (c & (a | b))
 
 

@@ -35,5 +35,5 @@ class Rows(NamedTuple):
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
-    """Of sequences that lie end to end, and one past the last."""
+    """Where sequences of these lengths begin when they lie end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths)])

@@ -53,6 +53,8 @@ class Dense(NumbaLoop):
 
 
 class _DenseBatch(Batch):
+    """The spins of each replica as bits, and its fields."""
+
     def __init__(self, loop: Dense, spins: np.ndarray, keys: np.ndarray) -> None:
         self.loop = loop
         self.keys = keys

@@ -65,6 +65,8 @@ def _row_costs(network: FixedPoint) -> tuple[float, float]:
 
 
 class _GeneralBatch(Batch):
+    """The spins, fields and overlaps of each replica."""
+
     def __init__(self, loop: General, spins: np.ndarray, keys: np.ndarray) -> None:
         dynamics = loop.dynamics
         network = dynamics.network

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint8, uint32, uint64
 
-from ..._base.bitpack import LOW_PLANES, add_bits, add_four
+from ..._base.bitpack import LOW_PLANES, add_bits, add_four, carry_into
 from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
 from ..._base.random import SECOND_DRAW, Array, random_bits, sfc64, view
 from ..._base.simd import (
@@ -39,8 +39,8 @@ from .shared import BitBatch, NumbaLoop, remember
 
 WORDS = REGISTER_WORDS  # each word has its own random numbers, so results do not depend on how many there are
 HALVES = 2 * WORDS
-MOST_BONDS = 2**12 - 4  # at one site
-PLANES = 12  # enough for the largest count, and the 3 that may be added to it
+MOST_BONDS = 2**12 - 1  # at one site
+PLANES = 13  # the binary digits of the largest count, and one for its overflow
 CACHED_SITES = 2**15  # in larger networks, neighbours are prefetched
 PREFETCH_DISTANCE = 48  # bonds
 _DIGIT_MASKS = -(np.arange(2**10)[:, None] >> np.arange(16) & 1).astype(np.int32)
@@ -86,8 +86,8 @@ class Packed(NumbaLoop):
         super().__init__(dynamics)
         network = dynamics.network
         starts, partners, signs = unit_bonds(network).padded(4)  # a bond to the site itself is satisfied
-        planes = np.frexp(network.reaches + 3)[1]
-        planes = np.maximum(planes, np.clip(planes.max(), 3, LOW_PLANES + 1))  # alike, for branch prediction
+        planes = np.frexp(network.reaches)[1] + 1
+        planes = np.maximum(planes, np.clip(planes.max(), 4, LOW_PLANES + 1))  # alike, for branch prediction
         self.bonds = _Bonds(
             network.reaches,
             planes.astype(uint8),
@@ -113,6 +113,8 @@ class Packed(NumbaLoop):
 
 
 class _PackedBatch(BitBatch):
+    """Packed states in groups of one register, and the working memory of the kernel."""
+
     def __init__(self, loop: Packed, spins: np.ndarray, keys: np.ndarray) -> None:
         super().__init__(loop.dynamics, spins, keys, WORDS)
         self.loop = loop
@@ -183,20 +185,23 @@ def _unsatisfied(words: np.ndarray, bonds: _Bonds, own: np.ndarray, bond: int) -
 
 @inline
 def _count(words: np.ndarray, bonds: _Bonds, scratch: _Scratch, site: int, planes: int, shift: int) -> None:
-    """Fill the planes with `shift`, which is below 4, plus each lane's unsatisfied bonds."""
+    """Fill the planes with `shift` plus each lane's unsatisfied bonds."""
     zero = splat(uint64(0), WORDS)
     own = load(words, site * WORDS, WORDS)
     store(scratch.own, 0, own)
     store(scratch.own, WORDS, own ^ _ONES)
     count = registers(zero, LOW_PLANES)
-    count[0] = _everywhere(shift, 0)
-    count[1] = _everywhere(shift, 1)
+    for plane in range(LOW_PLANES):
+        count[plane] = _everywhere(shift & (2**LOW_PLANES - 1), plane)
     bond = element(bonds.starts, site)
     end = element(bonds.starts, site + 1)
     if len(words) > CACHED_SITES:
         for later in range(bond + PREFETCH_DISTANCE, min(end + PREFETCH_DISTANCE, len(bonds.partners))):
             prefetch(words, element(bonds.partners, later))
-    used = zero  # clears what the last site left in the high planes
+    plane = LOW_PLANES
+    while plane < planes:
+        store(scratch.planes, plane * WORDS, _everywhere(shift >> LOW_PLANES, plane - LOW_PLANES))
+        plane = opaque(plane + 1)
     while True:
         overflow = zero
         stop = min(end, bond + 2**LOW_PLANES)  # so that the low planes overflow at most once
@@ -207,29 +212,22 @@ def _count(words: np.ndarray, bonds: _Bonds, scratch: _Scratch, site: int, plane
             d = _unsatisfied(words, bonds, scratch.own, bond + 3)
             overflow |= add_four(count, a, b, c, d)
             bond = opaque(bond + 4)
-        plane = LOW_PLANES
-        while plane < planes:
-            high = load(scratch.planes, plane * WORDS, WORDS) & used
-            store(scratch.planes, plane * WORDS, high ^ overflow)
-            overflow &= high
-            plane = opaque(plane + 1)
+        carry_into(scratch.planes, overflow, LOW_PLANES, planes)
         if bond == end:
             break
-        used = zero ^ _ONES
     for plane in range(LOW_PLANES):
         store(scratch.planes, plane * WORDS, count[plane])
 
 
 @inline
-def _above(count: np.ndarray, planes: int, band: int) -> Array:
-    """The lanes whose count lies in a higher band: those where adding the band's complement overflows."""
-    above = splat(uint64(0), WORDS)
-    for plane in range(2, PLANES):
-        if plane > 2 and plane == planes:
+def _in_band(count: np.ndarray, planes: int, band: int) -> Array:
+    """The lanes whose count, unless it overflowed, lies this many bands below the highest."""
+    inside = splat(_ONES, WORDS)
+    for plane in range(2, PLANES - 1):
+        if plane > 2 and plane == planes - 1:
             break
-        digit = load(count, plane * WORDS, WORDS)
-        above = (above & digit) | ((above | digit) & _everywhere(~band & 1023, plane - 2))
-    return above
+        inside &= load(count, plane * WORDS, WORDS) ^ _everywhere(band, plane - 2)
+    return inside
 
 
 @inline
@@ -354,23 +352,20 @@ def _sweep(
                 degree = element(bonds.degrees, site)
                 planes = int64(element(bonds.planes, site))
                 # A count has the row `degree + reach - 2 * count`. Those from `least` to below `most` need
-                # their digits looked up. All are shifted, so that `most` begins a band.
+                # their digits looked up. All are shifted, so that `most` just overflows into the last plane.
                 most = max(0, min(degree + 1, (degree + reach - surely + 1) >> 1))
                 least = max(0, (degree + reach - never + 2) >> 1)
-                shift = -most & 3
+                shift = (1 << planes - 1) - most
                 top = degree + reach + 2 * shift
                 _count(words, bonds, scratch, site, planes, shift)
                 _fill_functions(scratch)
 
-                flips = splat(_ONES, WORDS)
-                band = ((most + shift) >> 2) - 1
-                lowest = (least + shift) >> 2
-                while band >= lowest:
-                    digits = _picked_digits(picks, scratch, top - 8 * band)
-                    flips = _choose(_above(scratch.planes, planes, band), flips, digits)
-                    band = opaque(band - 1)
-                if band >= 0:
-                    flips &= _above(scratch.planes, planes, band)
+                flips = load(scratch.planes, (planes - 1) * WORDS, WORDS)
+                band = 0
+                while 4 * band < most - least:
+                    row = degree + reach - 2 * (most - 4 * band - 4)
+                    flips |= _in_band(scratch.planes, planes, band) & _picked_digits(picks, scratch, row)
+                    band = opaque(band + 1)
                 if word_of(unsettled != 0):
                     counter = (keys, group * WORDS * 64, first + step, position)
                     flips = _settle(flips, unsettled, scratch, planes, chances[step], top, counter)

@@ -97,6 +97,8 @@ class RandomOrder(NumbaLoop):
 
 
 class _RandomOrderBatch(Batch):
+    """The cells and overlaps of groups of 64 replicas."""
+
     def __init__(self, loop: RandomOrder, spins: np.ndarray, keys: np.ndarray) -> None:
         network = loop.dynamics.network
         self.loop = loop

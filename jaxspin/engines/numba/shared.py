@@ -72,6 +72,7 @@ class BitBatch(Batch):
         return self._unpacked(self.packed ^ self.log.changed) if self.log else super().best_spins()
 
     def _unpacked(self, bits: np.ndarray) -> np.ndarray:
+        """The batch's own lanes, as rows of ±1."""
         return bitpack.unpack(bits, np.empty((self.replicas, bits.shape[1] - 1), int8))
 
 

@@ -65,6 +65,8 @@ class _Best(NamedTuple):
 
 
 class _SparseBatch(BitBatch):
+    """Packed states in groups of one word, and their overlaps with the low-rank factors."""
+
     def __init__(self, loop: Sparse, spins: np.ndarray, keys: np.ndarray) -> None:
         super().__init__(loop.dynamics, spins, keys, words=1)
         self.loop = loop
