@@ -8,6 +8,7 @@ import pytest
 import truth
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import jaxspin as js
 from jaxspin.model.quadratic import Quadratic
@@ -227,3 +228,16 @@ def test_a_stopped_anneal_beats_every_plain_descent(kind, time_limit):
     assert stopped.replicas == 0
     assert stopped.solution[0] == 1
     assert (stopped.best > descents.best) == problem.maximize
+
+
+@pytest.mark.parametrize("huge", [1e14 + 0.5, 1e14 + 0.3, 3.1e15 + 0.5])
+def test_huge_terms_that_cancel_excuse_no_missed_target(huge):
+    problem = js.Qubo.of(np.array([-huge, -0.01]), sparse.csr_array((2, 2)), offset=huge)
+    result = js.anneal(problem, 8, rule="hopfield", seed=1)
+    assert [result.failure_rate(target).estimate for target in (-0.1, -0.011, -0.01)] == [1, 1, 0]
+
+
+def test_distinct_states_are_in_order_though_an_offset_rounds_their_values_alike():
+    problem = js.Qubo.of(np.array([-0.1, -0.5]), sparse.csr_array([[0, 10.0], [0, 0]]), offset=1e18)
+    result = js.anneal(problem, 128, rule="hopfield", seed=1)
+    assert [row.solution.tolist() for row in result.distinct()] == [[0, 1], [1, 0]]

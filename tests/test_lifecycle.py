@@ -1,5 +1,7 @@
 """What every long call shares: seeds, schedules as functions, and the time limit."""
 
+import time
+
 import jax
 import numpy as np
 import optax
@@ -7,6 +9,7 @@ import pytest
 
 import jaxspin as js
 from jaxspin import functional
+from jaxspin.runtime.signals import raising_interrupts
 
 NUMBERS = js.Partition(range(1, 31))
 
@@ -63,3 +66,19 @@ def test_a_function_must_give_temperatures():
         states(schedule=lambda sweep: 2 - sweep)
     with pytest.raises(ValueError, match="give sweeps"):
         states(schedule=lambda sweep: 1, sweeps=None, updates=9)
+
+
+def test_an_interrupt_that_python_discards_comes_again():
+    class Finalised:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), raising_interrupts():
+        Finalised()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+
+def test_generators_take_every_kind_of_seed():
+    wishart = js.generators.wishart
+    assert wishart(8, seed=jax.random.key(3)).fingerprint == wishart(8, seed=3).fingerprint

@@ -168,8 +168,8 @@ def test_the_command_names_pictures_by_their_files_and_spares_them_when_stopped(
     Image.fromarray(pictures[1]).save(tmp_path / "smudged.png")
     (tmp_path / "out.txt").write_text("earlier")
     arguments = ["recall", str(tmp_path / "stored"), str(tmp_path / "smudged.png")]
-    for more in [], ["--time-limit", "0", "--out", str(tmp_path / "out.txt")]:
-        with pytest.raises(SystemExit, match="0"):
+    for status, more in enumerate([[], ["--time-limit", "0", "--out", str(tmp_path / "out.txt")]]):
+        with pytest.raises(SystemExit, match=str(status)):
             main([*arguments, *more])
     printed = capsys.readouterr().out
     assert "smudged.png, stored: b.png" in printed and "Stopped early" in printed

@@ -1,7 +1,6 @@
 """The command line. It imports the library only once a command runs, so that help is instant."""
 
 import io
-import signal
 import sys
 import warnings
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 
 from .. import __version__
 from .._base.text import printable
-from ..runtime.signals import handling
+from ..runtime.signals import raising_interrupts
 from . import constrained, jax_cache, recall, saved, scaling, sweep, tsp
 
 app = typer.Typer(
@@ -40,7 +39,7 @@ def main(arguments: list[str] | None = None) -> None:
         else:
             _say(f"warning: {message}")
 
-    with warnings.catch_warnings(), handling(signal.SIGTERM, signal.default_int_handler):
+    with warnings.catch_warnings(), raising_interrupts():
         warnings.showwarning = show_warning  # type: ignore[assignment]
         try:
             app(arguments, prog_name="jaxspin")

@@ -123,13 +123,15 @@ def recall(
     )
     expected = None if noise is None else np.arange(len(starts)) % len(memory)
     print(json.dumps(result.to_dict(expected, layout)) if as_json else result.report(expected), flush=True)
+    if not len(result):
+        raise typer.Exit(130 if result.stopped == "interrupt" else 1)  # there is nothing to write
     if result.stopped:
         out = parsing.sparing(out, lambda path: formats.written_paths(path, len(result)))
         plot = parsing.sparing(plot)
     with on_interrupt(lambda: None):  # the work is done, and keeping it takes a moment
-        if out and len(result):
+        if out:
             formats.write_patterns(out, result.states, layout)
-        if plot and len(result):
+        if plot:
             result.plot(plot)
     if result.stopped == "interrupt":
         raise typer.Exit(130)

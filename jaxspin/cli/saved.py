@@ -21,11 +21,12 @@ Solution = Annotated[Path | None, Option(metavar="FILE", help="Write the best so
 
 def show(result: Any, target: Any, as_json: bool, plot: Path | None) -> None:
     """Print the report, and draw the figure."""
+    given = [] if target is None else [target]
     print(
-        json.dumps(result.to_dict(target), allow_nan=False) if as_json else result.report(target), flush=True
+        json.dumps(result.to_dict(*given), allow_nan=False) if as_json else result.report(*given), flush=True
     )
     if plot:
-        result.plot(plot, target)
+        result.plot(plot, *given)
 
 
 @commands.command()
@@ -45,8 +46,10 @@ def report(
         parsing.check_out_path(solution, file, plot)
     goal = parsing.target(target)
     result = js.load(file)
-    if not hasattr(result, "save_solution"):
-        raise ValueError(f"{file} holds a {type(result).__name__.lower()}, not a run")
+    if isinstance(result, js.Memory):
+        raise ValueError(f"{file} holds a memory, not a run: give it to jaxspin recall")
+    if not hasattr(result, "save_solution") and (solution or target):
+        raise ValueError(f"{file} holds {type(result).__name__}, which has no solution or target")
     show(result, goal, as_json, plot)
     if solution:
         result.save_solution(solution)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from .._base import checks
+from .._base.seeds import Seed
 from ..problems import Graph
 from .shared import check_terms, checked_size, random_stream, upper_triangle
 
 
-def random_regular(size: int, degree: int = 3, *, seed: int = 0) -> Graph:
+def random_regular(size: int, degree: int = 3, *, seed: Seed = 0) -> Graph:
     """A random graph in which every vertex has the same number of neighbours.
 
     The ends of the edges are paired at random, and those that made a loop or a double edge are paired
@@ -44,7 +45,7 @@ def random_regular(size: int, degree: int = 3, *, seed: int = 0) -> Graph:
 
 
 def erdos_renyi(
-    size: int, probability: float | None = None, *, degree: float | None = None, seed: int = 0
+    size: int, probability: float | None = None, *, degree: float | None = None, seed: Seed = 0
 ) -> Graph:
     """The random graph G(n, p), in which each pair of vertices is joined independently.
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .._base import checks
+from .._base.seeds import Seed
 from ..problems import Partition
 from .shared import check_terms, checked_size, random_stream
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from ..tsp import Tsp
 
 
-def random_numbers(size: int, bits: int = 16, *, seed: int = 0) -> Partition:
+def random_numbers(size: int, bits: int = 16, *, seed: Seed = 0) -> Partition:
     """The partition of integers that are drawn evenly from 1 to 2 ** bits - 1.
 
     Perfect partitions abound while `bits` is well below `size`, and vanish above it: see Mertens,
@@ -35,7 +36,7 @@ def random_numbers(size: int, bits: int = 16, *, seed: int = 0) -> Partition:
     return Partition(random_stream("numbers", size, seed).integers(1, 2 ** int(bits), size))
 
 
-def random_cities(size: int, seed: int = 0) -> "Tsp":
+def random_cities(size: int, seed: Seed = 0) -> "Tsp":
     """Cities that are drawn evenly from the unit square, at their Euclidean distances.
 
     Args:

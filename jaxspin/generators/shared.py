@@ -6,14 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from .._base import checks
+from .._base.seeds import Seed, chosen_seed
 
 _BYTES_A_TERM = 80  # while an instance is built
 
 
-def random_stream(ensemble: str, size: int, seed: int) -> np.random.Generator:
+def random_stream(ensemble: str, size: int, seed: Seed) -> np.random.Generator:
     """Random numbers that no other ensemble, size or seed shares."""
     key = zlib.crc32(ensemble.encode()), size
-    return np.random.default_rng(np.random.SeedSequence(checks.whole(seed, "seed", 0), spawn_key=key))
+    return np.random.default_rng(np.random.SeedSequence(chosen_seed(seed), spawn_key=key))
 
 
 def checked_size(size: int, least: int) -> int:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._base import checks
+from .._base.seeds import Seed
 from ..problems import Ising
 from .shared import check_terms, checked_size, random_stream, upper_triangle
 
@@ -12,7 +13,7 @@ COUPLINGS = ("gaussian", "bimodal")
 _WISHART_BITS = 12  # of each Gaussian number
 
 
-def sherrington_kirkpatrick(size: int, seed: int = 0, *, couplings: str = "gaussian") -> Ising:
+def sherrington_kirkpatrick(size: int, seed: Seed = 0, *, couplings: str = "gaussian") -> Ising:
     """The spin glass in which every pair is coupled: E = Σ_{i<j} J_ij s_i s_j, with J of variance 1 / size.
 
     For large sizes it freezes at T = 1, and its ground state has an energy of -0.763 for each spin.
@@ -37,7 +38,7 @@ def sherrington_kirkpatrick(size: int, seed: int = 0, *, couplings: str = "gauss
 
 
 def edwards_anderson(
-    size: int, dimensions: int = 2, *, seed: int = 0, couplings: str = "gaussian", periodic: bool = True
+    size: int, dimensions: int = 2, *, seed: Seed = 0, couplings: str = "gaussian", periodic: bool = True
 ) -> Ising:
     """The spin glass on a square or cubic lattice: E = Σ J_ij s_i s_j over neighbours, with J of variance 1.
 
@@ -70,7 +71,7 @@ def edwards_anderson(
     return _without_fields(weights[kept], first[kept], second[kept], spins)
 
 
-def wishart(size: int, ratio: float = 0.75, *, seed: int = 0) -> Ising:
+def wishart(size: int, ratio: float = 0.75, *, seed: Seed = 0) -> Ising:
     """A dense spin glass whose ground state is planted, and so is known at any size.
 
     Up to a constant, E = Σ_μ (w_μ · s)² / (2 size), where each w_μ is a Gaussian vector at right angles to

@@ -13,6 +13,7 @@ import numpy as np
 from .objective import VALUE_ERROR, Objective
 
 _TARGET_SLACK = 4  # a target that was summed in floats has more error than its coefficients
+_LAST_DIGITS = 1e-9  # of a target
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,17 @@ class StateComparison:
         if len(rows) == 1 or self._copies(states[rows], states[rows[0]]).all():
             return int(rows[0])
         return int(rows[self._costs(self.objective.exact(states[rows])[0]).argmin()])
+
+    def ranks(self, states: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Whole numbers that put the rows in order, best first. Only exactly equal values share one."""
+        _, places, counts = np.unique(self._costs(values), return_inverse=True, return_counts=True)
+        ranks = places * len(values)
+        tied = np.flatnonzero(counts[places] > 1)
+        if values.dtype.kind == "f" and len(tied):
+            ranks[tied] += np.unique(self._costs(self.objective.exact(states[tied])[0]), return_inverse=True)[
+                1
+            ]
+        return ranks
 
     def better(
         self, states: np.ndarray, values: np.ndarray, others: np.ndarray, theirs: np.ndarray
@@ -87,7 +99,10 @@ class StateComparison:
             gaps = self._gaps(states, Fraction(target))
             missed[close] = gaps > 0
             nearest = int(np.abs(gaps).argmin())
-            if abs(gaps[nearest]) <= slack + _TARGET_SLACK * objective.uncertainty(states[[nearest]])[0]:
+            rounding = _TARGET_SLACK * objective.uncertainty(states[[nearest]])[0]
+            # Where huge terms cancel, their errors could excuse a gap as large as whole smaller terms.
+            negligible = max(_LAST_DIGITS * abs(target), objective.smallest_term / 1000)
+            if abs(gaps[nearest]) <= slack + min(rounding, negligible):
                 missed[close] &= self.worse_than(states, values, states[nearest], values[nearest])
         return missed
 

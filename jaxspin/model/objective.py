@@ -85,6 +85,12 @@ class Objective:
         return COEFFICIENT_ERROR * total
 
     @cached_property
+    def smallest_term(self) -> float:
+        """The size of the smallest linear or pairwise coefficient other than 0; infinite without one."""
+        sizes = np.abs(np.concatenate([self.terms.linear, self.terms.pairs.data]).astype(float))
+        return sizes[sizes > 0].min(initial=np.inf) * abs(float(self.unit))
+
+    @cached_property
     def _is_whole(self) -> bool:
         """Whether every value is an integer that int64 holds."""
         return (

@@ -280,7 +280,7 @@ class Result(Reportable):
             For each, the `solution`, its `value`, and how many `replicas` ended in it.
         """
         states, values, first, counts = self._distinct()
-        ranking = np.lexsort((first, -counts, -values[first] if self.problem.maximize else values[first]))
+        ranking = np.lexsort((first, -counts, self.problem.compare.ranks(states[first], values[first])))
         return [
             Solution(self._labelled(states[first[k]]), values[first[k]].item(), int(counts[k]))
             for k in ranking[:limit]

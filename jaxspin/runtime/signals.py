@@ -1,5 +1,6 @@
 """Ctrl-C, and SIGTERM, by which schedulers such as Slurm end a job."""
 
+import _thread
 import signal
 import sys
 import threading
@@ -9,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from types import FrameType
 
 _DEFAULT_HANDLERS = signal.SIG_DFL, signal.default_int_handler
+_RESEND_SECONDS = 0.05
 _ECHO_SECONDS = 1.0  # one Ctrl-C can arrive twice: from the terminal, and from a wrapper
 
 
@@ -42,6 +44,30 @@ def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
         if not _is_worker():
             stack.enter_context(handling(signal.SIGTERM, handler))
         yield
+
+
+@contextmanager
+def raising_interrupts() -> Iterator[None]:
+    """During the block SIGTERM raises `KeyboardInterrupt`, as Ctrl-C does, and neither can get lost.
+
+    Python discards an exception that is raised inside a callback of the garbage collector, and JAX has such
+    a callback. The signal is then sent again, a moment later.
+    """
+    report = sys.unraisablehook
+
+    def send_again(unraisable: "sys.UnraisableHookArgs") -> None:
+        if unraisable.exc_type is not KeyboardInterrupt:
+            return report(unraisable)
+        timer = threading.Timer(_RESEND_SECONDS, _thread.interrupt_main, [signal.SIGTERM])
+        timer.daemon = True
+        timer.start()
+
+    sys.unraisablehook = send_again
+    try:
+        with handling(signal.SIGTERM, signal.default_int_handler):
+            yield
+    finally:
+        sys.unraisablehook = report
 
 
 def _is_worker() -> bool:
