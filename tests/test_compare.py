@@ -83,6 +83,9 @@ def test_the_report_names_the_better_and_the_faster(tmp_path):
     assert comparison.table.failures.tolist() == [a.failure_rate().failures, b.failure_rate().failures]
     assert json.loads(json.dumps(comparison.to_dict(), allow_nan=False))["faster"] == "$guess$"
     assert len(comparison.plot(tmp_path / "both.png").axes) == 3
+    repeats = [np.log(0.01) / np.log(each.failure_rate().estimate) for each in (run(3), b)]
+    assert js.compare(run(3), b).update_ratio.estimate == pytest.approx(5 * repeats[0] / (50 * repeats[1]))
+    assert js.compare(b, replace(b, timings={"run": 1200.0})).faster is None  # the clock may do as much
     hopeless = js.compare(a, b, target=-1)
     assert hopeless.faster is None and "neither reached the target" in str(hopeless)
     assert json.loads(json.dumps(hopeless.to_dict(), allow_nan=False))["time_ratio"]["estimate"] is None
@@ -136,7 +139,7 @@ def test_a_run_to_a_precision_is_an_ordinary_run_of_few_enough_replicas(target):
     result = run(1, replicas=None, precision=0.004, target=target)
     rate = result.failure_rate(target)
     assert (rate.high - rate.low) / 2 <= 0.004
-    assert result.replicas <= 1.3 * 1.96**2 * rate.estimate * (1 - rate.estimate) / 0.004**2 + 10 / 0.004
+    assert result.replicas <= 1.3 * 1.96**2 * rate.estimate * (1 - rate.estimate) / 0.004**2 + 12 / 0.004
     truth.assert_share(rate.failures, rate.replicas, js.exact(PROBLEM, 5).failure_rate(target))
     assert (js.anneal(PROBLEM, **result.settings).states == result.states).all()
 

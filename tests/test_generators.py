@@ -13,6 +13,8 @@ from scipy import stats
 
 import jaxspin as js
 from jaxspin import generators
+from jaxspin.generators.files import as_text
+from jaxspin.solving import search
 
 
 def fingerprint(instance):
@@ -104,6 +106,54 @@ def test_a_large_wishart_instance_has_a_proven_optimum_at_the_published_energy()
     assert result.failure_rate().basis == "proven" and result.best == problem.optimum()
 
 
+def test_a_search_is_not_handed_the_planted_state(monkeypatch):
+    monkeypatch.setattr(search, "TIME_FOR_A_PROOF", 0)
+    assert js.solve(generators.wishart(60, 0.1), 0.2, threads=1).method != "exact search"
+
+
+def test_every_clause_of_random_sat_is_equally_likely():
+    lines = as_text(generators.random_ksat(5, ratio=400)).splitlines()
+    counts = Counter(frozenset(line.split()) for line in lines[1:])
+    assert lines[0] == "p cnf 5 2000" and len(counts) == 10 * 8 and set(map(len, counts)) == {4}
+    assert stats.chisquare(list(counts.values())).pvalue > truth.SIGNIFICANCE
+
+
+@pytest.mark.parametrize("size", [4, 5, 40])
+def test_xorsat_is_regular_and_keeps_its_planted_optimum(size, tmp_path):
+    problem = generators.xorsat(size)
+    terms = problem.objective
+    assert (terms.degrees == 3).all() and np.bincount(terms.factors).tolist() == [3] * size
+    assert (terms.whole * problem.planted[terms.factors].reshape(size, 3).prod(axis=1) == -1).all()
+    js.anneal(problem, 2, 0, rule="hopfield", seed=0, threads=1).save(tmp_path / "run.npz")
+    rate = js.load(tmp_path / "run.npz").failure_rate()
+    assert (rate.basis, rate.target) == ("proven", -size)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        *((name, js.read_model) for name in ("sherrington_kirkpatrick", "edwards_anderson", "wishart")),
+        *((name, js.read_graph) for name in ("random_regular", "erdos_renyi")),
+        ("random_numbers", lambda path: js.Partition(js.read_numbers(path))),
+        ("random_cities", js.read_cities),
+        ("random_ksat", js.read_problem),
+    ],
+)
+@pytest.mark.parametrize("size", [4, 30])
+def test_a_written_instance_reads_back_the_same(name, read, size, tmp_path):
+    instance = getattr(generators, name)(size)
+    (tmp_path / "instance").write_text(as_text(instance))
+    assert fingerprint(read(tmp_path / "instance")) == fingerprint(instance)
+
+
+def test_written_xorsat_has_a_false_clause_for_each_false_parity(tmp_path):
+    problem = generators.xorsat(8)
+    (tmp_path / "parity.cnf").write_text(as_text(problem))
+    states = truth.all_states(8)
+    false_clauses = js.read_problem(tmp_path / "parity.cnf").value((states + 1) // 2)
+    assert (2 * false_clauses - 8 == problem.value(states)).all()
+
+
 @pytest.mark.parametrize(
     ("build", "message"),
     [
@@ -114,6 +164,7 @@ def test_a_large_wishart_instance_has_a_proven_optimum_at_the_published_energy()
         (lambda: generators.erdos_renyi(10, 3), "a mean degree goes in degree="),
         (lambda: generators.erdos_renyi(10, 0.5, degree=3), "not both"),
         (lambda: generators.random_numbers(17, bits=58), "at most 57 bits"),
+        (lambda: generators.random_ksat(10, k=7), "no default for k = 7"),
         (lambda: generators.wishart(10, ratio=0), "ratio must be between"),
     ],
 )

@@ -72,7 +72,7 @@ def test_unlike_problems_share_nothing():
         js.Problem(js.Network(abs(weights))),
         js.Problem(js.Network(weights, 5.5)),
         *(js.Qubo(penalised) for _ in range(2)),
-        *(js.Partition(range(10)) for _ in range(2)),
+        *(js.Partition(range(step, 11 * step, step)) for step in (1, 5)),
         js.Bisection(js.generators.random_regular(10)),
         js.Ising([1, -1]),
     ]
@@ -128,7 +128,7 @@ def test_an_early_stop_keeps_the_problems_that_are_done(monkeypatch):
         ([], {}, "no problems"),
         (glass(8), {}, "a list or a dict of problems"),
         ([glass(8), js.generators.random_regular(8)], {}, "problem 1: expected a problem, not Graph"),
-        ([glass(8)], {"targets": [1, 2]}, "1 problems, but 2 targets"),
+        ([glass(8)], {"targets": [1, 2]}, "1 problem, but 2 targets"),
         ([glass(8)], {"targets": {"x": 2}}, "targets names 'x'"),
         ([glass(37)], {"prove": True}, "give it a target"),
     ],
@@ -144,3 +144,18 @@ def test_the_interval_of_a_median_is_the_narrowest_that_covers(count):
     below = int(max(low, -1))  # it misses if no more values than this lie below the true median
     assert centre == (count - 1) / 2
     assert stats.binom.cdf(below, count, 0.5) <= 0.025 < stats.binom.cdf(below + 1, count, 0.5)
+
+
+def test_constrained_problems_are_listed_compared_and_run_to_a_precision():
+    impossible = js.Constrained().require(["a", "b"], ">=", 3)
+    many = js.anneal_many([js.generators.xorsat(12), impossible, glass(8)], 32, 5, seed=1, threads=1)
+    rows = json.loads(json.dumps(many.to_dict(), allow_nan=False))["table"]
+    assert (rows[0]["target"], rows[1]["best"], rows[1]["solution"]) == (-12, None, None)
+    assert "in 1 problem: 1" in str(many)
+    guess = js.anneal(many[0].problem, sweeps=0, rule="hopfield", precision=0.1, seed=2, threads=1)
+    comparison = js.compare(guess, many[0])
+    assert comparison.a.failures == (guess.values > -12).sum() and "12 variables" in str(comparison)
+    with pytest.raises(ValueError, match="neither run found a feasible state"):
+        js.compare(many[1], many[1])
+    with pytest.raises(TypeError, match="a Polynomial has other moves"):
+        js.exact(many[0].problem)

@@ -18,7 +18,7 @@ from .execution import execute
 from .settings import Settings
 
 _FIRST_SAMPLE = 5  # replicas, over the precision: about the least work in all where the rate is near 0 or 1
-_RISK = 1e-3  # on each side, that the rate lies beyond what the first sample allows
+_RISK = 1e-4  # on each side, that the rate lies beyond what the first sample allows
 _MARGIN = 2  # standard deviations, by which the result's own count may be less favourable than that
 
 

@@ -21,32 +21,56 @@ _SCHEDULES = (
     "geometric:START,END, linear:START,END, stepwise:START,FACTOR,HOLD, constant:T, or a temperature for "
     "each sweep, separated by commas."
 )
-_OF_AN_ANNEAL = "replicas", "sweeps", "updates", "rule", "order", "schedule", "keep_best", "trace"
+_OF_AN_ANNEAL = (
+    "replicas",
+    "precision",
+    "sweeps",
+    "updates",
+    "rule",
+    "order",
+    "schedule",
+    "keep_best",
+    "trace",
+)
 _TIME_LIMIT = (
     "Seconds. Alone, it searches for the best answer in that time. With --sweeps, --replicas, --rule or the "
     "like, it stops that anneal and keeps the finished replicas."
 )
+
+Replicas = Annotated[int | None, Option(help="Independent runs.", show_default="1024")]
+Sweeps = Annotated[int | None, Option(help="Updates for each spin.", show_default="1000")]
+Updates = Annotated[int | None, Option(help="Single-spin updates, in place of --sweeps.")]
+Rule = Annotated[
+    str | None, Option(help="metropolis, glauber (boltzmann, gibbs) or hopfield.", show_default="auto")
+]
+Order = Annotated[str | None, Option(help="sequential, random or colored.", show_default="sequential")]
+ScheduleText = Annotated[str, Option(help=_SCHEDULES)]
+Prove = Annotated[bool, Option("--prove", help="First prove the optimum, for up to 36 spins.")]
+Initial = Annotated[Path | None, Option(help="A file with one state, or one for each replica.")]
+Clamp = Annotated[str | None, Option(help="Spins to hold, named as in the file, such as 3=1,7=-1.")]
+
+# For each command, what reads its problem from a file.
+NETWORK_BUILDERS: list[Callable[..., Any]] = []
+MODEL_BUILDERS: list[Callable[..., Any]] = []
 
 
 @shared
 def _anneal(
     build: Callable[[], Any],
     file: str,
-    replicas: Annotated[int | None, Option(help="Independent runs.", show_default="1024")] = None,
-    sweeps: Annotated[int | None, Option(help="Updates for each spin.", show_default="1000")] = None,
-    updates: Annotated[int | None, Option(help="Single-spin updates, in place of --sweeps.")] = None,
-    rule: Annotated[
-        str | None, Option(help="metropolis, glauber (boltzmann, gibbs) or hopfield.", show_default="auto")
+    replicas: Replicas = None,
+    precision: Annotated[
+        float | None, Option(help="In place of --replicas: the half-width of the failure rate's interval.")
     ] = None,
-    order: Annotated[
-        str | None, Option(help="sequential, random or colored.", show_default="sequential")
-    ] = None,
-    schedule: Annotated[str, Option(help=_SCHEDULES)] = "auto",
+    sweeps: Sweeps = None,
+    updates: Updates = None,
+    rule: Rule = None,
+    order: Order = None,
+    schedule: ScheduleText = "auto",
     target: Target = None,
-    initial: Annotated[Path | None, Option(help="A file with one state, or one for each replica.")] = None,
-    clamp: Annotated[
-        str | None, Option(help="Spins to hold, named as in the file, such as 3=1,7=-1.")
-    ] = None,
+    prove: Prove = False,
+    initial: Initial = None,
+    clamp: Clamp = None,
     keep_best: Annotated[bool, Option("--keep-best", help="Keep each replica's best visited state.")] = False,
     trace: Annotated[
         str | None, Option(help="Record energy and temperature at every sweep or update.")
@@ -71,8 +95,14 @@ def _anneal(
         parsing.check_out_path(solution, file, initial, plot, out)
     goal = parsing.target(target)
     temperatures, problem = parsing.schedule(schedule), build()
+    if prove:
+        if not isinstance(problem, js.Problem):
+            raise ValueError(f"--prove is for spin networks, not for a {problem.kind}")
+        problem.prove(threads)
     dynamics: dict[str, Any] = {
         "replicas": replicas,
+        "precision": precision,
+        "target": None if precision is None else goal,
         "sweeps": sweeps,
         "updates": updates,
         "rule": rule,
@@ -107,27 +137,46 @@ def _anneal(
         raise typer.Exit(130)
 
 
-def _annealing_command(build: Callable[..., Any], search_seconds: float | None = None) -> None:
-    """Make a command from a function that builds a problem: it gains the options of `_anneal`."""
-    own = inspect.signature(build).parameters
+def add_command(
+    group: typer.Typer, build: Callable[..., Any], action: Callable[..., None], files: object = None
+) -> None:
+    """Make a command with the options of `build`, which reads a problem, and then those of `action`.
+
+    `action` gets `build` with its options filled in, and the file. `files` is another annotation for that.
+    """
+    own = dict(inspect.signature(build).parameters)
+    if files:
+        own["file"] = own["file"].replace(annotation=files)
 
     @functools.wraps(build)
     def command(**given: Any) -> None:
         taken = {name: given.pop(name) for name in own}
-        anneals = any(str(given[name]) not in ("None", "False", "auto") for name in _OF_AN_ANNEAL)
-        if given["time_limit"] is None and not anneals:
-            given["time_limit"] = search_seconds
-        _anneal(functools.partial(build, **taken), taken["file"], **given)
+        action(functools.partial(build, **taken), taken.get("file"), **given)
 
-    parameters = [*own.values(), *list(inspect.signature(_anneal).parameters.values())[2:]]
+    parameters = [*own.values(), *list(inspect.signature(action).parameters.values())[2:]]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    commands.command()(command)
+    group.command()(command)
+
+
+def _annealing_command(build: Callable[..., Any]) -> None:
+    """Make a command from a function that builds a problem: it gains the options of `_anneal`."""
+    NETWORK_BUILDERS.append(build)
+    add_command(commands, build, _anneal)
 
 
 def searching_command(build: Callable[..., Any]) -> None:
     """The same, but it searches for ten seconds unless an option describes an anneal."""
-    _annealing_command(build, search_seconds=10)
+
+    @functools.wraps(_anneal)
+    def search(build: Callable[[], Any], file: str, **given: Any) -> None:
+        anneals = any(str(given[name]) not in ("None", "False", "auto") for name in _OF_AN_ANNEAL)
+        if given["time_limit"] is None and not anneals:
+            given["time_limit"] = 10
+        _anneal(build, file, **given)
+
+    MODEL_BUILDERS.append(build)
+    add_command(commands, build, search)
 
 
 GraphFile = Annotated[str, Argument(help="A graph, or - for standard input. It may be compressed.")]

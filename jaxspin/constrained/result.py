@@ -89,7 +89,7 @@ class ConstrainedResult(Result):
             return None
         if self.feasible and self.best == self.problem.bound:
             return self.best_state
-        enumerated = self.problem.enumerated
+        enumerated = self.problem.enumerated if self.problem.planted is None else self.problem.planted
         if enumerated is None or not self.problem.is_feasible(enumerated):
             return None
         return self.problem.compare.leader(np.array([self.best_state, enumerated]))
@@ -122,6 +122,7 @@ class ConstrainedResult(Result):
         facts["problem"] = self.problem.described() | {
             "kind": self.problem.kind,
             "origin": self.problem.origin,
+            "planted": self.problem.planted,
         }
         storage.write(path, "constrained", facts)
 
@@ -137,6 +138,8 @@ class ConstrainedResult(Result):
         facts = storage.decoded(facts, arrays)
         model = _KINDS[facts["problem"]["kind"]].rebuilt(facts["problem"])
         model.origin = facts["problem"]["origin"]
+        if (planted := facts["problem"].get("planted")) is not None:
+            model.planted = model.states(planted)
         for name in "final", "visited":
             facts[name] = None if facts[name] is None else scored(model, model.states(facts[name]))
         facts |= {"problem": model, "best_state": model.states(facts["best_state"])}

@@ -8,6 +8,7 @@ instances of different sizes or seeds are independent.
 [8, 8, 8]
 """
 
+from .clauses import random_ksat, xorsat
 from .graphs import erdos_renyi, random_regular
 from .points import random_cities, random_numbers
 from .spin_glasses import edwards_anderson, sherrington_kirkpatrick, wishart
@@ -16,8 +17,10 @@ __all__ = [
     "edwards_anderson",
     "erdos_renyi",
     "random_cities",
+    "random_ksat",
     "random_numbers",
     "random_regular",
     "sherrington_kirkpatrick",
     "wishart",
+    "xorsat",
 ]

@@ -199,11 +199,17 @@ def _whole_multiplier(real: FixedPoint) -> float | None:
 def common_denominator(values: np.ndarray, slack: np.ndarray | float, most: int) -> int | None:
     """The least denominator, up to `most`, of fractions that lie within `slack` of the values."""
     denominator = 1
+    slack = np.broadcast_to(slack, values.shape)
+    count = 256  # a few values soon show that arbitrary reals have none
     while True:
-        error = np.abs(values * denominator - np.rint(values * denominator)) - slack * denominator
+        scaled = values[:count] * denominator
+        error = np.abs(scaled - np.rint(scaled)) - slack[:count] * denominator
         if error.max() <= 0:
-            return denominator
-        more = Fraction(values[error.argmax()] * denominator).limit_denominator(most).denominator
+            if count >= len(values):
+                return denominator
+            count = len(values)
+            continue
+        more = Fraction(scaled[error.argmax()]).limit_denominator(most).denominator
         denominator *= more
         if more == 1 or denominator > most:
             return None

@@ -13,6 +13,7 @@ from ..annealing.settings import Settings
 from ..engines import Dynamics, numba
 from ..model.schedule import Schedule
 from ..problems import Problem
+from ..problems.base import ENUMERATION_LIMIT
 from ..results.result import Result, Scored
 from ..runtime.lifecycle import Call
 from ..runtime.stopping import Control
@@ -84,7 +85,8 @@ class Search:
         self._keep(self._round(sweeps))
         affordable = self.problem.size <= 16 or self.control.time_limit >= TIME_FOR_A_PROOF
         wanted = affordable and not self.clamp and not self.control.stopped()
-        if wanted and self.problem.optimal_state is not None:
+        # A larger problem may know a planted optimum, which a search must find for itself.
+        if wanted and self.problem.size <= ENUMERATION_LIMIT and self.problem.optimal_state is not None:
             self.proven(self.problem.optimal_state, "exact search")
 
     def offer(self, states: np.ndarray, method: str) -> None:

@@ -11,6 +11,7 @@ from .._base import stats
 from .._base.output import Destination
 from .._base.stats import FailureRate, Interval
 from .._base.text import counted, duration, finite, percent_interval
+from ..constrained import Model
 from ..model import convert
 from ..problems import Bisection, Problem
 from ..results.face import Reportable
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 Run = Result | ExactResult
 _UNKNOWN = Interval(math.nan, math.nan, math.nan)
+_CLOCK_FACTOR = 1.25  # by which the times of two equal runs may differ
+_CLOCK_SECONDS = 0.005  # and what a short run may lose besides
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Comparison(Reportable):
     difference: Interval  # the failure rate of `a` less that of `b`
     p_value: float  # of the hypothesis that the two are equal
     time_ratio: Interval  # the time to solution of `a` over that of `b`
+    update_ratio: Interval  # the same in updates, which no machine or load changes
+    clock_doubt: float  # the factor by which the clock alone may have moved `time_ratio`
     test: str  # which gave the p-value
     pairs: int | None  # the replicas that were compared one to one, if the runs share a seed
 
@@ -71,8 +76,10 @@ class Comparison(Reportable):
 
     @property
     def faster(self) -> str | None:
-        """The name of the run with the shorter time to solution, if the ratio's interval excludes 1."""
-        return self.a.name if self.time_ratio.high < 1 else self.b.name if self.time_ratio.low > 1 else None
+        """The name of the run that succeeds sooner, if neither chance nor the clock explains that."""
+        if self.time_ratio.high * self.clock_doubt < 1:
+            return self.a.name
+        return self.b.name if self.time_ratio.low > self.clock_doubt else None
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -97,6 +104,7 @@ class Comparison(Reportable):
             "difference": self.difference._asdict(),
             "p_value": self.p_value,
             "time_ratio": self.time_ratio._asdict(),
+            "update_ratio": self.update_ratio._asdict(),
             "better": self.better,
             "faster": self.faster,
             "test": self.test,
@@ -146,6 +154,8 @@ class Comparison(Reportable):
             verdict += (
                 f"; {self.faster} reaches the target sooner" if self.faster else "; neither is clearly faster"
             )
+        if not math.isnan(self.update_ratio.estimate):
+            lines["A over B, in updates"] = _ratio(self.update_ratio)
         return lines | {"Verdict": verdict}
 
     def _time_lines(self) -> dict[str, str]:
@@ -153,11 +163,10 @@ class Comparison(Reportable):
             duration(time.estimate) if math.isfinite(time.estimate) else f"more than {duration(time.low)}"
             for time in (self.a.time_to_solution, self.b.time_to_solution)
         ]
-        estimate, low, high = self.time_ratio
-        ratio = "unknown, since neither reached the target"
-        if not math.isnan(estimate):
-            ratio = f"{estimate:.3g} (95% interval {low:.3g} to {high:.3g})"
-        return {"Time to solution": f"A {times[0]}, B {times[1]}", "A over B": ratio}
+        return {
+            "Time to solution": f"A {times[0]}, B {times[1]}",
+            "A over B, in time": _ratio(self.time_ratio),
+        }
 
 
 def compare(
@@ -175,7 +184,8 @@ def compare(
 
     Returns:
         A `Comparison`, with the `difference` of the failure rates (a less b), its `p_value`, and the
-        `time_ratio` (a over b). Intervals are at 95%. That of the times leaves out the noise of the clock.
+        `time_ratio` and `update_ratio` to solution (a over b). Intervals are at 95%, and hold the sampling
+        error but not the noise of the clock.
 
     Example:
         >>> import jaxspin as js
@@ -193,7 +203,8 @@ def compare(
     rates = _rate(first), _rate(second)
     difference = two_rates.difference(*rates)
     pairs = None
-    time_ratio = _UNKNOWN
+    clock_doubt = math.nan
+    pace_ratio = math.nan
     if isinstance(a, Result) and isinstance(b, Result):
         if a.seed == b.seed:
             pairs = min(a.replicas, b.replicas)
@@ -205,8 +216,8 @@ def compare(
         else:
             test = "Fisher's exact test"
             p_value = two_rates.fisher_test(first_missed.sum(), a.replicas, second_missed.sum(), b.replicas)
-        repeats = two_rates.repeats_ratio(*rates, independent=pairs is None)
-        time_ratio = Interval(*(ratio * _pace(a) / _pace(b) for ratio in repeats))
+        pace_ratio = _pace(a) / _pace(b)
+        clock_doubt = _CLOCK_FACTOR * (1 + _CLOCK_SECONDS / min(a.timings["run"], b.timings["run"]))
     elif isinstance(a, Result) or isinstance(b, Result):
         missed, known = (first_missed, rates[1]) if isinstance(a, Result) else (second_missed, rates[0])
         test = "the exact binomial test"
@@ -214,7 +225,28 @@ def compare(
     else:
         test = "none"
         p_value = float(math.isclose(rates[0].estimate, rates[1].estimate, rel_tol=1e-10))
-    return Comparison(a.problem, goal, first, second, difference, p_value, time_ratio, test, pairs)
+    repeats = two_rates.repeats_ratio(*rates, independent=pairs is None)
+    length_ratio = _updates(a) / _updates(b) if _updates(a) and _updates(b) else math.nan
+    return Comparison(
+        problem=a.problem,
+        goal=goal,
+        a=first,
+        b=second,
+        difference=difference,
+        p_value=p_value,
+        time_ratio=Interval(*(ratio * pace_ratio for ratio in repeats)),
+        update_ratio=Interval(*(ratio * length_ratio for ratio in repeats)),
+        clock_doubt=clock_doubt,
+        test=test,
+        pairs=pairs,
+    )
+
+
+def _ratio(ratio: Interval) -> str:
+    if math.isnan(ratio.estimate):
+        return "unknown, since neither reached the target"
+    limits = f" (95% interval {ratio.low:.3g} to {ratio.high:.3g})"
+    return f"{ratio.estimate:.3g}" + limits * (ratio.low != ratio.high)
 
 
 def _check_comparable(a: Run, b: Run) -> None:
@@ -252,8 +284,8 @@ def _held(run: Run) -> tuple[list[int], set[bytes]]:
     """The positions of the clamped spins, and the sets of values at which they were held."""
     problem = run.problem
     positions = np.sort(convert.positions(run.settings["clamp"] or (), "clamp", problem.labels, problem.size))
-    values = run.states[:, positions] > 0
-    return positions.tolist(), {values[row].tobytes() for row in stats.distinct_rows(values)[0]}
+    values = run.states[:, positions] if len(positions) else run.states[:1, :0]
+    return positions.tolist(), {row.tobytes() for row in values}
 
 
 def _common_goal(a: Run, b: Run, target: float | None) -> Goal:
@@ -261,9 +293,16 @@ def _common_goal(a: Run, b: Run, target: float | None) -> Goal:
     if target is not None:
         return Goal.given(target)
     goals = [run.optimal if isinstance(run, ExactResult) else run.goal() for run in (a, b)]
-    states = Scored.of(a.problem, np.array([goal.state for goal in goals]))
-    proven = any(goal.basis == "proven" for goal in goals)
-    return Goal.at(a.problem, states.best_state(a.problem), "proven" if proven else "best-found")
+    states = np.array([goal.state for goal in goals if goal.state is not None])
+    if not len(states):
+        raise ValueError("neither run found a feasible state, so there is nothing to reach: give a target")
+    problem = a.problem
+    best = (
+        problem.compare.leader(states)
+        if isinstance(problem, Model)
+        else Scored.of(problem, states).best_state(problem)
+    )
+    return Goal.at(problem, best, "proven" if any(goal.basis == "proven" for goal in goals) else "best-found")
 
 
 def _side(run: Run, name: str, goal: Goal) -> tuple[Side, np.ndarray]:
@@ -287,6 +326,14 @@ def _rate(side: Side) -> Rate:
     if side.failures is None or side.replicas is None:
         return Rate.known(side.failure_rate.estimate)
     return Rate.counted(side.failures, side.replicas)
+
+
+def _updates(run: Run) -> int:
+    """The length of each replica's run, without a closing descent."""
+    settings = run.settings
+    return settings["updates"] or (settings["sweeps"] or 0) * (
+        run.problem.size - len(settings["clamp"] or ())
+    )
 
 
 def _pace(run: Result) -> float:

@@ -13,6 +13,7 @@ from ..annealing.batch import FORWARD_DESCENT
 from ..annealing.job import Job
 from ..annealing.plan import Cooling, choose_cooling
 from ..annealing.settings import ClampLike, Settings
+from ..constrained import as_model
 from ..model.enumeration import Costs, numbered_states
 from ..model.network import Network
 from ..model.quadratic import Quadratic
@@ -68,6 +69,8 @@ def exact(
         0.5
     """
     with lifecycle(0, time_limit, 1, progress) as call:
+        if model := as_model(problem):
+            raise TypeError(f"the exact chain is that of a spin network, and a {model.kind} has other moves")
         problem = as_problem(problem)
         settings = Settings.checked(
             problem,

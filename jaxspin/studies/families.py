@@ -7,7 +7,7 @@ are alike also freeze at like temperatures, so one pilot run serves them all.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +15,10 @@ from scipy import sparse
 from ..engines.rows import starts_of
 from ..model.network import Network
 from ..model.quadratic import Quadratic
-from ..problems import Ising, MaxCut, Problem, Qubo
+from ..problems import Bisection, Ising, MaxCut, Partition, Problem, Qubo
 
 MOST_SPINS = 2**12  # side by side, so that the states and the couplings stay in the cache
-MOST_TERMS = 2**16
+MOST_TERMS = 2**15
 _LARGEST_MEMBER = 2**13  # spins and couplings. A larger problem may have a faster loop of its own.
 _WIDEST_RANGE = 32 * math.log(2)  # of a member's coefficients. Beyond it, a penalty needs forms of its own.
 _LARGEST_COEFFICIENT = {"i": 2.0**40, "f": 1e100}  # so that sums over many members stay in range
@@ -50,16 +50,15 @@ def families(problems: Sequence[Problem]) -> list[list[int]]:
     found: list[list[int]] = []
     of_a_shape = defaultdict(list)
     for position, problem in enumerate(problems):
-        if _can_join(problem):
-            terms = problem.network.terms
-            of_a_shape[problem.size, terms.form, terms.linear.dtype.kind].append(position)
+        if shape := _shape(problem):
+            of_a_shape[shape].append(position)
         else:
             found.append([position])
     for listed in of_a_shape.values():
         positions = np.array(listed)
         traits = np.concatenate(
             [
-                _traits([problems[position].network.terms for position in positions[first : first + 64]])
+                _traits([problems[position] for position in positions[first : first + 64]])
                 for first in range(0, len(positions), 64)
             ]
         )
@@ -76,21 +75,50 @@ def families(problems: Sequence[Problem]) -> list[list[int]]:
 
 def most_side_by_side(problem: Problem) -> int:
     """How many problems like this one make a network that stays in the cache."""
+    if len(problem.network.strengths) or isinstance(problem, Partition | Bisection):
+        return 1  # every update would pay for the low-rank terms of all
     return max(1, min(MOST_SPINS // problem.size, MOST_TERMS // problem.network.terms.pairs.nnz))
 
 
-def _can_join(problem: Problem) -> bool:
-    """Whether it is small, and has couplings but neither constraints nor low-rank terms."""
-    if type(problem) not in (Problem, Ising, Qubo, MaxCut) or len(problem.network.strengths):
-        return False
-    return 0 < len(problem.network.terms.pairs.data) <= _LARGEST_MEMBER - problem.size
+def _shape(problem: Problem) -> Hashable:
+    """What the members of a family have in common exactly. None for a problem that is large or unusual."""
+    if not isinstance(problem, Problem):
+        return None
+    network = problem.network
+    if type(problem) is Partition:
+        return (Partition, problem.size) if len(network.strengths) and problem.size <= MOST_SPINS else None
+    if not 0 < len(network.terms.pairs.data) <= _LARGEST_MEMBER - problem.size:
+        return None
+    if type(problem) is Bisection and not problem.weighted:
+        return Bisection, problem.size, None if problem.automatic else problem.penalty
+    if type(problem) in (Problem, Ising, Qubo, MaxCut) and not len(network.strengths):
+        return problem.size, network.terms.form, network.terms.linear.dtype.kind
+    return None
 
 
-def _traits(terms: Sequence[Quadratic]) -> np.ndarray:
-    """A row of logarithms for each problem, which tell at what temperatures it freezes. NaN if it is unusual.
+def _traits(problems: Sequence[Problem]) -> np.ndarray:
+    """A row of logarithms for each problem, which tell where it freezes. NaN if it is unusual."""
+    if isinstance(problems[0], Partition):
+        return _number_traits([problem.network for problem in problems])
+    return _coupling_traits([problem.network.terms for problem in problems])
 
-    They are those of the number of couplings, their geometric mean, the typical field that they give, that
-    field with the pull of a uniform state added, and that field with the linear terms added.
+
+def _number_traits(networks: Sequence[Network]) -> np.ndarray:
+    """Those of the largest number, and of their geometric mean."""
+    numbers = np.array(
+        [np.abs(network.factors[:, 0]) * abs(network.strengths[0]) ** 0.5 for network in networks]
+    )
+    with np.errstate(all="ignore"):
+        logs = np.log(numbers)
+        traits = np.column_stack([logs.max(axis=1), logs.mean(axis=1)])
+    return np.where(np.isfinite(traits), traits, np.nan)
+
+
+def _coupling_traits(terms: Sequence[Quadratic]) -> np.ndarray:
+    """Those of the number of couplings, of their geometric mean, and of three sizes of the field at a spin.
+
+    The three are the typical field from the couplings alone, that with the pull of a uniform state added,
+    and that with the linear terms added.
     """
     counts = np.array([len(part.pairs.data) for part in terms])
     starts = starts_of(counts)[:-1]

@@ -7,12 +7,13 @@ import numpy as np
 
 from .._base import checks
 from .._base.seeds import Seed, derived_seed
+from .._base.text import counted
 from ..annealing.execution import execute
 from ..annealing.job import Job
 from ..annealing.plan import Cooling, choose_cooling
 from ..annealing.settings import Settings
+from ..constrained import AnyProblem, as_model
 from ..model.enumeration import MOST_SPINS
-from ..model.network import Network
 from ..model.schedule import ScheduleLike, Timeline
 from ..problems import Problem, as_problem
 from ..problems.proof import best_of_all_states
@@ -27,7 +28,7 @@ _TIES_MATTER = 1000  # below this many times the temperature that drowns the rou
 
 
 def anneal_many(
-    problems: Iterable[Problem | Network] | Mapping[Hashable, Problem | Network],
+    problems: Iterable[AnyProblem] | Mapping[Hashable, AnyProblem],
     replicas: int | None = None,
     sweeps: int | None = None,
     *,
@@ -46,8 +47,8 @@ def anneal_many(
 ) -> ManyResults:
     """Anneal each of many problems, with independent replicas and little cost for each problem.
 
-    Small problems of one size whose coefficients are alike run side by side, as one network, and share one
-    automatic schedule and rule. Any others run as `anneal` would run them.
+    Small problems of one kind and size whose coefficients are alike share one automatic schedule and rule,
+    and run side by side as one network where they can. Any others run as `anneal` would run them.
 
     Args:
         problems: a list, or a dict from names to problems. They may differ in kind and in size.
@@ -147,14 +148,15 @@ def _runs(problems: Sequence[Problem], family: list[int], settings: Settings, co
         return [_Run(family)]
     first = problems[family[0]]
     job = Job(first, settings)
-    if job.ends_with_descent:
+    most = most_side_by_side(first)
+    if job.ends_with_descent and most > 1:
         sample = [problems[position] for position in family[: max(1, _PILOT_SPINS // first.size)]]
         cooling = choose_cooling(Job(SideBySide(sample), _in_sweeps(job)), control)
     else:
         cooling = choose_cooling(job, control)
     if cooling.schedule is None or control.stopped():
         return []
-    most = min(most_side_by_side(first), _UPDATES_A_RUN // (settings.replicas * max(job.updates, 1)))
+    most = min(most, _UPDATES_A_RUN // (settings.replicas * max(job.updates, 1)))
     by_sweeps = settings.updates is None and cooling.schedule.kind != "stepwise"
     if settings.order == "random" or settings.keep_best or not by_sweeps:  # these count single updates
         most = 1
@@ -184,7 +186,7 @@ def _listed(problems: object) -> tuple[tuple[Hashable, ...], tuple[Problem, ...]
         raise ValueError("there are no problems to anneal")
     for name, problem in named.items():
         try:
-            named[name] = as_problem(problem)
+            named[name] = as_model(problem) or as_problem(problem)
         except TypeError as error:
             raise TypeError(f"problem {name!r}: {error}") from None
     return tuple(named), tuple(named.values())
@@ -204,13 +206,17 @@ def _targets(
         targets = list(map(targets.get, names))
     goals = tuple(None if target is None else checks.value(target, "a target") for target in targets)
     if len(goals) != len(names):
-        raise ValueError(f"there are {len(names):,} problems, but {len(goals):,} targets")
+        raise ValueError(
+            f"there is a list of {counted(len(names), 'problem')}, but {counted(len(goals), 'target')}"
+        )
     return goals
 
 
 def _prove(problems: Mapping[Hashable, Problem], control: Control) -> None:
     """Prove each optimum until the control stops. A problem that is too large is refused before any proof."""
     for name, problem in problems.items():
+        if not isinstance(problem, Problem):
+            raise ValueError(f"problem {name!r} is a {problem.kind}, and prove is for spin networks")
         if problem.size > MOST_SPINS and problem.optimal_state is None:
             raise ValueError(
                 f"problem {name!r} has {problem.size:,} spins, and a proof takes at most {MOST_SPINS}: "

@@ -14,6 +14,7 @@ from .._base import stats
 from .._base.output import Destination
 from .._base.stats import Interval
 from .._base.text import counted, duration, finite, percent, percent_interval, plain_label, shortened
+from ..constrained import Model
 from ..problems import Problem
 from ..results.face import Reportable
 from ..results.result import Result, Scored
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+_LISTED_PROBLEMS = 20  # up to so many, each has a line in the report
 _COLUMNS = (
     *("problem", "size", "replicas", "best", "mean", "target", "basis"),
     *("failure_rate", "failure_low", "failure_high"),
@@ -114,7 +116,7 @@ class ManyResults(Reportable):
     def to_dict(self) -> dict[str, Any]:
         """The summary, and each row of the table with its solution, in types that JSON holds."""
         rows = [
-            finite(row | {"problem": plain_label(row["problem"]), "solution": result.best_state.tolist()})
+            finite(row | {"problem": plain_label(row["problem"]), "solution": _solution(result)})
             for row, result in zip(self._rows, self, strict=True)
         ]
         facts = {
@@ -144,7 +146,7 @@ class ManyResults(Reportable):
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
-        keys = self.problems, [problem.network for problem in self.problems], self.names
+        keys = self.problems, [getattr(problem, "network", problem) for problem in self.problems], self.names
         return {key: position for listed in keys for position, key in enumerate(listed)}
 
     def _result(self, position: int) -> Result:
@@ -174,7 +176,7 @@ class ManyResults(Reportable):
     def _report_lines(self) -> dict[str, str]:
         kinds = Counter(problem.kind for problem in self.problems)
         sizes = sorted({problem.size for problem in self.problems})
-        spins = counted(sizes[0], "spin") if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,} spins"
+        spins = f"size {sizes[0]:,}" if len(sizes) == 1 else f"sizes {sizes[0]:,} to {sizes[-1]:,}"
         lines = {
             "Problems": ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) + f", of {spins}"
         }
@@ -198,6 +200,10 @@ class ManyResults(Reportable):
             lines["Targets"] += "; against the best found, a rate and a time are only lower bounds"
         if missed := [row["problem"] for row in self._rows if row["failure_rate"] == 1]:
             lines["Never reached"] = f"in {counted(len(missed), 'problem')}: {shortened(missed)}"
+        if len(self._rows) <= _LISTED_PROBLEMS:
+            for number, (row, result) in enumerate(zip(self._rows, self, strict=True), 1):
+                rate_of_one = result.failure_rate(row["target"] if row["basis"] == "given" else None)
+                lines[f"  {number}"] = f"{row['problem']}: best {row['best']}, fails {rate_of_one}"
         rates = [row["failure_rate"] for row in self._rows]
         rate = self.median("failure_rate")
         time = self.median()
@@ -209,3 +215,10 @@ class ManyResults(Reportable):
         estimate, low, high = (duration(each) if math.isfinite(each) else "infinity" for each in time)
         lines["Time to solution"] = f"median {estimate}" + f" (95% interval {low} to {high})" * has_interval
         return lines
+
+
+def _solution(result: Result) -> list[object] | None:
+    """The best state as the result's own `to_dict` gives it, without the cost of all the rest."""
+    if isinstance(result.problem, Model):
+        return result.to_dict()["solution"]
+    return result.best_state.tolist()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from .._base.output import Destination, save_figure
 from .._base.stats import Interval
@@ -59,13 +59,18 @@ def plot_comparison(comparison: "Comparison", path: Destination | None) -> Figur
     _intervals(panels[1], [""], [Interval(*(100 * share for share in comparison.difference))], ["black"])
     panels[1].axvline(0, color="grey", linestyle="--", linewidth=1)
     title = "p < 1e-300" if comparison.p_value < 1e-300 else f"p = {comparison.p_value:.2g}"
-    panels[1].set(xlabel="upper less lower, in percentage points", yticks=[])
+    panels[1].set(xlabel=f"{names[0]} less {names[1]}, in percentage points", yticks=[])
+    panels[1].xaxis.set_major_locator(MaxNLocator(4))
     panels[1].set_title("No sampling error" if comparison.test == "none" else title)
     if timed:
-        panels[2].set_xscale("log")
+        limits = [limit for side in sides for limit in side.time_to_solution if math.isfinite(limit)]
+        if max(limits) > 30 * min(limits):
+            panels[2].set_xscale("log")
+        panels[2].locator_params(**{"numticks" if panels[2].get_xscale() == "log" else "nbins": 4}, axis="x")
+        panels[2].xaxis.set_major_formatter(EngFormatter("s"))
         _intervals(panels[2], names, [side.time_to_solution for side in sides], ["C0", "C1"])
         ratio = comparison.time_ratio.estimate
-        panels[2].set(xlabel="time to solution (s)", title=f"Ratio {ratio:.3g}" * (not math.isnan(ratio)))
+        panels[2].set(xlabel="time to solution", title=f"Ratio {ratio:.3g}" * (not math.isnan(ratio)))
     return _finished(figure, path)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._base.stats import Interval
 from .._base.text import counted
+from ..constrained import Model
 from ..problems import Problem
 from ..results.result import Goal
 
@@ -13,7 +14,8 @@ GOALS = {"proven": "the proven optimum", "given": "the given target", "best-foun
 
 def problem_lines(problem: Problem) -> dict[str, str]:
     """The lines that open a report."""
-    lines = {"Problem": f"{problem.kind}, {counted(problem.size, 'spin')}"}
+    size = problem.summary() if isinstance(problem, Model) else counted(problem.size, "spin")
+    lines = {"Problem": f"{problem.kind}, {size}"}
     return lines | ({"Read from": problem.origin} if problem.origin else {})
 
 

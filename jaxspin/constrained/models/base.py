@@ -30,6 +30,9 @@ class Model(ABC):
     origin: str | None = None  # the file that it came from, and how that was read
     counted_from = 0  # what reports add to each entry of a state
     hard_constraints = 0  # that a state could break
+    planted: np.ndarray | None = (
+        None  # an optimal state that the problem was built around; searches ignore it
+    )
     low: np.ndarray
     high: np.ndarray
 
