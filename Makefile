@@ -39,6 +39,7 @@ bench-other: $(VENV)/.bench
 	$(BIN)/python benchmarks/dimod_sampler.py --data $(DATA)
 	$(BIN)/python benchmarks/reading.py --data $(DATA)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/recall.py
+	$(BIN)/python benchmarks/studies.py
 	$(BIN)/python benchmarks/tsp.py --data $(DATA)
 	$(BIN)/python benchmarks/thermodynamics.py
 

@@ -47,6 +47,7 @@ nav:
       - results.md
       - solve.md
   - Study:
+      - statistics.md
       - sweeps.md
       - instances.md
       - sampling.md

@@ -36,7 +36,7 @@ def chains() -> None:
     js.exact(glass(6), 2, schedule=COOLING)
     for size, sweeps, order in (
         (16, 1000, "sequential"),
-        (16, 1000, "random"),
+        (16, 100, "random"),
         (20, 1000, "sequential"),
         (22, 100, "sequential"),
     ):
@@ -62,10 +62,14 @@ def lists() -> None:
     }
     for name, build in ensembles.items():
         js.anneal_many(map(build, range(20)), 256, 100, threads=1).to_pandas()  # compiles
-        bare = sum(bare_loop(build(seed), 256, 100) for seed in range(1000))
-        many, together, _ = timed(js.anneal_many, list(map(build, range(1000))), 256, 100, seed=0, threads=1)
-        table = timed(many.to_pandas)[1]
-        apart = sum(timed(js.anneal, build(seed), 256, 100, threads=1)[1] for seed in range(1000))
+        trials = []
+        for _ in range(3):
+            problems = list(map(build, range(1000)))
+            many, together, _ = timed(js.anneal_many, problems, 256, 100, seed=0, threads=1)
+            table = timed(many.to_pandas)[1]
+            trials.append((sum(bare_loop(problem, 256, 100) for problem in problems), together, table))
+        bare, together, table = np.min(trials, axis=0).tolist()
+        apart = 5 * sum(timed(js.anneal, build(seed), 256, 100, threads=1)[1] for seed in range(200))
         row(name, bare, together, together / bare, table, apart)
 
 

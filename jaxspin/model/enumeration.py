@@ -99,8 +99,8 @@ class Costs:
         """
         digits, sums = self._tables
         marks = np.ones(0, bool) if valid is None else valid
-        best = np.zeros(len(digits), int64)
-        number = _cheapest(digits, sums, first, stop, marks, np.empty_like(sums), best, _scratch())
+        best, least = np.zeros((2, len(digits)), int64)
+        number = _cheapest(digits, sums, first, stop, marks, np.empty_like(sums), best, least, _scratch())
         return None if number < 0 else number
 
     def flip_costs(self) -> np.ndarray:
@@ -192,16 +192,20 @@ def _cheapest(
     valid: np.ndarray,
     values: np.ndarray,
     best: np.ndarray,
+    least: np.ndarray,
     scratch: np.ndarray,
 ) -> int:
     doubt = _DOUBT if len(digits) > 1 else 0
     best[0] = 2**62
     number = -1
     for block in range(first, stop, 1 << _BLOCK_SPINS):
-        if _fill_block(digits[0], sums[0], block, values[0], scratch) >= best[0] + doubt:
+        least[0] = _fill_block(digits[0], sums[0], block, values[0], scratch)
+        if least[0] >= best[0] + doubt:
             continue
         for place in range(1, len(digits)):
-            _fill_block(digits[place], sums[place], block, values[place], scratch)
+            least[place] = _fill_block(digits[place], sums[place], block, values[place], scratch)
+        if _difference(least, best)[0] >= 0:  # not even the least of every digit together would win
+            continue
         for k in range(min(1 << _BLOCK_SPINS, stop - block)):
             allowed = valid[block - first + k] if len(valid) else True
             if allowed & (values[0, k] < best[0] + doubt) and _difference(values[:, k], best)[0] < 0:

@@ -40,6 +40,7 @@ class SideBySide(Problem):
         pairs = sparse.csr_array((weights, columns, row_starts), shape=(size * len(terms),) * 2)
         linear = np.concatenate([part.linear for part in terms])
         super().__init__(Network.from_terms(Quadratic(linear, pairs, terms[0].form), None))
+        self.network.forms = [self.network.fixed]  # no member has a penalty, so none is searched for
 
     def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
         return np.zeros(bits.shape[0] * bits.shape[2] * 64, np.int64)

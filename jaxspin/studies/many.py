@@ -185,6 +185,8 @@ def _listed(problems: object) -> tuple[tuple[Hashable, ...], tuple[Problem, ...]
     if not named:
         raise ValueError("there are no problems to anneal")
     for name, problem in named.items():
+        if isinstance(problem, Problem):
+            continue
         try:
             named[name] = as_model(problem) or as_problem(problem)
         except TypeError as error:
