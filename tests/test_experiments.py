@@ -139,6 +139,31 @@ def only_the_1985_values_stop_giving_tours_at_fifteen_cities(printed):
     assert (numbers_after(r"annealed, \d+ cities: valid", printed) == 1).all()
 
 
+def the_exact_chains_rank_the_rules_and_the_samples_agree(printed):
+    energy = (truth.all_states(8) @ np.arange(1, 9)) ** 2
+    cooling = 1000 * 0.9 ** (np.arange(2000) // 20)
+    chains = {"Hopfield": ("hopfield", 0), "Boltzmann": ("glauber", 4), "Metropolis": ("metropolis", 1)}
+    for place, order in enumerate(["random", "sequential"]):
+        failures = {}
+        for name, (rule, factor) in chains.items():
+            chances = truth.propagate(energy, rule, factor * cooling, range(8), order == "random")
+            failures[name] = chances[energy > 0].sum()
+            assert numbers_after(f"{name} +exact", printed)[place] == pytest.approx(failures[name], abs=1e-8)
+        assert f"In {order} order {min(failures, key=failures.get)} fails least" in printed
+    assert "The samples agree" in printed
+
+
+def annealing_finds_ground_states_sooner_than_descent(printed):
+    # A row has the size, the instances, the best length and its edge, then the median and its interval.
+    rows = re.findall(r"(?m)^ +40 +\d+ +\d+ +[a-z]* +([\d.]+) +([\d.]+) +([\d.]+)", printed)
+    times = dict(zip(["Hopfield", "Boltzmann", "Metropolis"], np.array(rows, float), strict=True))
+    best = min(times, key=lambda name: times[name][0])
+    verdict = re.search(rf"{best} has the lowest time at 40 spins: (.*)", printed)[1]
+    clearly_slower = {name for name, (_, low, _) in times.items() if low > times[best][2]}
+    assert set(re.findall("[A-Z][a-z]+", verdict.split("not told apart")[0])) == clearly_slower
+    assert best != "Hopfield" and (numbers_after("b =", printed) > 0).all()
+
+
 # What each script must conclude, by its number. The chances are those of the full runs.
 CONCLUSIONS = {
     1: descent_sticks_in_local_minima,
@@ -153,6 +178,8 @@ CONCLUSIONS = {
     10: spurious_states_come_first_and_dreams_weaken_a_favourite,
     11: the_1985_network_gives_few_but_short_tours,
     12: only_the_1985_values_stop_giving_tours_at_fifteen_cities,
+    13: the_exact_chains_rank_the_rules_and_the_samples_agree,
+    14: annealing_finds_ground_states_sooner_than_descent,
 }
 
 
