@@ -246,7 +246,7 @@ def _ratio(ratio: Interval) -> str:
     if math.isnan(ratio.estimate):
         return "unknown, since neither reached the target"
     limits = f" (95% interval {ratio.low:.3g} to {ratio.high:.3g})"
-    return f"{ratio.estimate:.3g}" + limits * (ratio.low != ratio.high)
+    return f"{ratio.estimate:.3g}" + (limits if ratio.low != ratio.high else "")
 
 
 def _check_comparable(a: Run, b: Run) -> None:
@@ -338,4 +338,4 @@ def _updates(run: Run) -> int:
 
 def _pace(run: Result) -> float:
     """Seconds for each replica."""
-    return run.timings["run"] / run.replicas
+    return float(run.timings["run"] / run.replicas)
