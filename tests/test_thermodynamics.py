@@ -5,6 +5,7 @@ import signal
 import equilibrium
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import truth
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import jaxspin as js
+from jaxspin.cli import main
 from jaxspin.sampling import thermodynamics
 from jaxspin.sampling.populations import Populations
 
@@ -259,3 +261,31 @@ def test_the_result_reports_converts_plots_and_loads(tmp_path):
     loaded = js.load(tmp_path / "torus.npz")
     assert loaded.to_dict() == result.to_dict()
     assert loaded.overlaps.equals(result.overlaps)
+
+
+def test_the_command_prints_tabulates_and_saves(tmp_path, monkeypatch, capsys):
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ring.txt").write_text("6 6\n" + "".join(f"{k + 1} {(k + 1) % 6 + 1} -1\n" for k in range(6)))
+    command = f"thermodynamics ising ring.txt --replicas 2048 --seed {SEED} --temperatures"
+    code, report, _ = run(f"{command} 1:4:3:log --table ring.csv --out ring.npz")
+    assert code == 0
+    table = pd.read_csv("ring.csv")
+    assert table.temperature.tolist() == [1, 2, 4]
+    exact = np.log((2 * np.cosh(1 / table.temperature)) ** 6 + (2 * np.sinh(1 / table.temperature)) ** 6)
+    assert (abs(table.log_z - exact) < WIDENING * (table.log_z_high - table.log_z)).all()
+    assert run("report ring.npz")[1] == report
+    assert json.loads(run("report ring.npz --json --plot ring.svg")[1])["ground_energy"] == -6
+    assert (tmp_path / "ring.svg").exists()
+
+    for options, message in (
+        ("0,1", "above 0"),
+        ("1:2", "LOW:HIGH:COUNT"),
+        ("1 --out ring.txt", "something else"),
+    ):
+        code, _, error = run(f"{command} {options}")
+        assert (code, message in error) == (2, True)

@@ -10,12 +10,12 @@ import typer
 from .. import __version__
 from .._base.text import printable
 from ..runtime.signals import raising_interrupts
-from . import constrained, jax_cache, recall, saved, scaling, studies, sweep, tsp
+from . import constrained, jax_cache, recall, saved, scaling, studies, sweep, thermodynamics, tsp
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for module in constrained, tsp, recall, sweep, scaling, studies, saved:
+for module in constrained, tsp, recall, sweep, scaling, studies, thermodynamics, saved:
     app.add_typer(module.commands)
 
 

@@ -117,14 +117,14 @@ def compare(
     """Tell whether one saved run fails less often, or succeeds sooner, than another."""
     from . import parsing
 
-    _check_outputs(plot, table, first, second)
+    check_outputs(plot, table, first, second)
     goal = parsing.target(target)
     runs = [js.load(path) for path in (first, second)]
     for path, run in zip((first, second), runs, strict=True):
         if not isinstance(run, js.Result):
             raise ValueError(f"{path} holds a {type(run).__name__}, not a run of an anneal")
     names = (first.stem, second.stem) if first.stem != second.stem else ("A", "B")
-    _show(js.compare(runs[0], runs[1], goal, names=names), None, as_json, plot, table)
+    show_study(js.compare(runs[0], runs[1], goal, names=names), None, as_json, plot, table)
 
 
 def _exact(
@@ -145,7 +145,7 @@ def _exact(
 ) -> None:
     from . import parsing
 
-    _check_outputs(plot, table, file, initial)
+    check_outputs(plot, table, file, initial)
     method = _method(sweeps, updates, rule, order, schedule)
     goal = parsing.target(target)
     problem = build()
@@ -158,7 +158,7 @@ def _exact(
         progress=True,
         **method,
     )
-    _show(result, result.stopped, as_json, plot, table)
+    show_study(result, result.stopped, as_json, plot, table)
 
 
 def _many(
@@ -184,7 +184,7 @@ def _many(
 ) -> None:
     from . import parsing
 
-    _check_outputs(plot, table, *files or ())
+    check_outputs(plot, table, *files or ())
     method = _method(sweeps, updates, rule, order, schedule)
     goals = None if targets is None else [parsing.number(word, "--targets") for word in targets.split(",")]
     if repeated := [file for file, count in Counter(files).items() if count > 1]:
@@ -202,7 +202,7 @@ def _many(
         progress=True,
         **method,
     )
-    _show(result, result.stopped, as_json, plot, table)
+    show_study(result, result.stopped, as_json, plot, table)
 
 
 def _method(
@@ -216,7 +216,7 @@ def _method(
     return given | {"schedule": parsing.schedule(schedule)}
 
 
-def _check_outputs(plot: Path | None, table: Path | None, *inputs: Path | str | None) -> None:
+def check_outputs(plot: Path | None, table: Path | None, *inputs: Path | str | None) -> None:
     """Refuse, before the work, a file that could not be written or that the command reads."""
     from . import parsing
 
@@ -227,7 +227,7 @@ def _check_outputs(plot: Path | None, table: Path | None, *inputs: Path | str | 
         parsing.check_out_path(table, plot, *inputs)
 
 
-def _show(
+def show_study(
     result: "Reportable", stopped: str | None, as_json: bool, plot: Path | None, table: Path | None
 ) -> None:
     """Print the report, and write the table and the figure. Work that was cut short replaces no file."""

@@ -96,7 +96,7 @@ def _overlap_curves(axes: Axes, overlaps: pd.DataFrame) -> None:
         axes.fill_between(
             rows.overlap, rows.probability_low, rows.probability_high, color=colour, alpha=0.3, lw=0
         )
-        axes.plot(rows.overlap, rows.probability, color=colour, linewidth=1, label=f"$T$ = {temperature:.3g}")
+        axes.plot(rows.overlap, rows.probability, color=colour, linewidth=1, label=f"$T$ = {temperature:.4g}")
     axes.set(xlabel="overlap $q$", ylabel="probability $P(q)$")
     if count:
         axes.set_ylim(0, 1.45 * axes.get_ylim()[1])  # room for the legend
