@@ -68,9 +68,9 @@ def _vertices(table: Table, size: int, weighted: bool) -> np.ndarray:
         return np.arange(size, dtype=np.int32)
     if count > size or weighted:
         raise table.error(f"the header promises {size:,} vertices, but the file lists {count:,}")
-    lines = table.contents.text.split("\n")
-    counted = np.cumsum([not line.lstrip().startswith(("%", "#")) for line in lines])
-    vertices = counted[table.lines[table.start + 1 :]] - counted[table.lines[table.start]] - 1
+    lines = np.array(table.lines[table.start :])
+    counted = lines - np.searchsorted(np.setdiff1d(list(table.comments), lines), lines)  # without comments
+    vertices = counted[1:] - counted[0] - 1
     if count and vertices[-1] >= size:
         beyond = table.body[(vertices >= size).argmax() + 1]
         raise table.error(f"the header promises only {size:,} vertices", beyond)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -277,7 +278,7 @@ class Table:
     @cached_property
     def lines(self) -> list[int]:
         """The line of each row, counted from 0."""
-        return [line for line, text in enumerate(self._lines) if text]
+        return list(compress(range(len(self._lines)), self._lines))
 
     def shown(self, row: int) -> str:
         """The start of a row, in quotes."""
