@@ -34,6 +34,7 @@ bench: $(VENV)/.bench
 bench-search: $(VENV)/.bench
 	$(BIN)/python benchmarks/time_to_solution.py --data $(DATA)
 	$(BIN)/python benchmarks/solve.py --data $(DATA)
+	$(BIN)/python benchmarks/constrained.py --data $(DATA)
 
 bench-other: $(VENV)/.bench
 	$(BIN)/python benchmarks/dimod_sampler.py --data $(DATA)

@@ -31,11 +31,13 @@ def roster(seed: int, nurses: int = 12, days: int = 14, shifts: int = 3) -> js.C
     return model
 
 
-def generalised_assignment(seed: int, agents: int = 5, jobs: int = 30) -> js.Constrained:
-    """Martello and Toth's type D, in which the cheap agents are the slow ones."""
+def generalised_assignment(
+    seed: int, opposed: bool = True, agents: int = 5, jobs: int = 30
+) -> js.Constrained:
+    """Jobs for agents of limited capacity. If costs and needs are `opposed`, cheap agents are slow."""
     rng = np.random.default_rng(seed)
-    needs = rng.integers(1, 101, (agents, jobs))
-    costs = 111 - needs + rng.integers(-10, 11, (agents, jobs))
+    needs = rng.integers(1, 101, (agents, jobs)) if opposed else rng.integers(5, 26, (agents, jobs))
+    costs = 111 - needs + rng.integers(-10, 11, needs.shape) if opposed else rng.integers(10, 51, needs.shape)
     model = js.Constrained({place: int(cost) for place, cost in np.ndenumerate(costs)})
     for job in range(jobs):
         model.require([(agent, job) for agent in range(agents)], "==", 1)
@@ -46,7 +48,7 @@ def generalised_assignment(seed: int, agents: int = 5, jobs: int = 30) -> js.Con
 
 
 def knapsack(seed: int, items: int = 50, limits: int = 5) -> js.Constrained:
-    """Chu and Beasley's kind, in which an item's profit follows its weights."""
+    """An item's profit follows its weights, which makes the choice hard."""
     rng = np.random.default_rng(seed)
     weights = rng.integers(1, 1001, (limits, items))
     model = js.Constrained((weights.mean(axis=0) + 500 * rng.random(items)).astype(int), maximize=True)

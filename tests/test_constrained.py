@@ -109,7 +109,7 @@ def test_any_small_model_against_fractions(objective, rows, maximize):
         assert (valid, pytest.approx(value)) == truth(result.problem.solution(state))
     assert_totals_are_true(model.program)
     proof = js.solve(model)
-    assert proof.stopped == "optimum"
+    assert proof.stopped == ("optimum" if proof.feasible else "proof that nothing is feasible")
     assert result.best == pytest.approx(proof.best)
     feasible, value = truth(proof.solution or proof.nearest_miss)
     assert proof.best == (pytest.approx(value) if feasible else None)

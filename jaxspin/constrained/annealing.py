@@ -110,5 +110,5 @@ def _course(dynamics: Dynamics, settings: dict[str, Any], call: Call) -> tuple[C
     )
     if dynamics.model.bound is not None:  # a replica that gets there can do no better
         style = style._replace(goal=dynamics.energy(dynamics.model.bound))
-    course = Course(ladder.whole_schedule(), sweeps, style)
+    course = Course(ladder.whole_schedule(), sweeps, style, closing=True)
     return course, [outcome.best_state for outcome in ladder.outcomes]

@@ -13,7 +13,8 @@ from ..runtime.stopping import Control
 from .dynamics import Dynamics, Style
 from .replicas import Course, Outcome, run_replica
 
-FROZEN = 0.1  # uphill moves in a sweep, below which little more happens
+_FROZEN = 0.1  # uphill moves in a sweep, below which little more happens
+_USEFUL_RANGE = 2000  # of activities, in a large problem
 _REPLICAS = 2
 _FIRST_KEY = 2**48  # beyond those of any run
 _KNOTS = 33
@@ -32,7 +33,12 @@ class Ladder:
     @property
     def liveliest(self) -> float:
         """The activity above which states are as good as random."""
-        return max(0.5 * self.activities[-1], 2 * FROZEN)
+        return max(0.5 * self.activities[-1], 2 * _FROZEN)
+
+    @property
+    def frozen(self) -> float:
+        """The activity below which states hardly improve."""
+        return max(_FROZEN, self.liveliest / _USEFUL_RANGE)
 
     def schedule(self, hot: float, cold: float) -> Schedule:
         """From one activity down to another in equal ratios, and at the very end to 0."""
@@ -44,7 +50,7 @@ class Ladder:
 
     def whole_schedule(self) -> Schedule:
         """The automatic schedule: quickly down from the hottest, and then through all useful activities."""
-        useful = self.schedule(self.liveliest, FROZEN).parameters
+        useful = self.schedule(self.liveliest, self.frozen).parameters
         return Schedule.through([*np.geomspace(self.temperatures[-1], useful[0], _LEAD_IN)[:-1], *useful])
 
 
@@ -78,6 +84,6 @@ def climb(dynamics: Dynamics, style: Style, sweeps: int, seed: int, control: Con
     activities = np.sort([uphill[:, band].mean() for band in bands])
     return Ladder(
         np.array([temperatures[band].mean() for band in bands]),
-        activities + FROZEN / 100 * np.geomspace(0.01, 1, len(bands)),  # so that they rise strictly
+        activities + _FROZEN / 100 * np.geomspace(0.01, 1, len(bands)),  # so that they rise strictly
         [outcomes[replica] for replica in sorted(outcomes)],
     )

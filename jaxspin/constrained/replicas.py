@@ -7,9 +7,10 @@ import numpy as np
 
 from ..model.schedule import Schedule, Timeline
 from ..runtime.stopping import Control
-from .dynamics import Dynamics, Style
+from .dynamics import Dynamics, Replica, Style
 
 _LEG_SECONDS = 0.02
+_CLOSING_SWEEPS = 30  # at most
 
 
 class Course(NamedTuple):
@@ -18,6 +19,7 @@ class Course(NamedTuple):
     schedule: Schedule
     sweeps: int
     style: Style
+    closing: bool = False  # go on at T = 0, with quickly rising weights, until the state is feasible
 
 
 class Outcome(NamedTuple):
@@ -45,6 +47,7 @@ def run_replica(
     timeline = Timeline(course.schedule, course.sweeps * updates, updates)
     length = 1 + int(_LEG_SECONDS * 1e9 / (dynamics.nanoseconds + 100))
     done = 0
+    reached = False
     while done < course.sweeps:
         began = time.perf_counter()
         stop = min(done + length, course.sweeps)
@@ -54,4 +57,20 @@ def run_replica(
         if control.stopped():
             break
         length = 1 + int(length * min(_LEG_SECONDS / (time.perf_counter() - began), 2))
-    return Outcome(replica.state(), replica.best_state(), done == course.sweeps)
+    finished = done == course.sweeps
+    if finished and course.closing and dynamics.weighted and not reached:
+        finished = _close(replica, done, control)
+    return Outcome(replica.state(), replica.best_state(), finished)
+
+
+def _close(replica: Replica, first: int, control: Control) -> bool:
+    """Among many constraints some are always broken, until the weights win. Return False if stopped."""
+    replica.tally["rate"] = 1
+    replica.tally["fall"] = replica.tally["repair_share"] = replica.tally["soft_rate"] = 0
+    for sweep in range(first, first + _CLOSING_SWEEPS):
+        replica.advance(np.zeros(1), sweep, np.zeros(1, np.int64))
+        if not replica.tally["broken"][0]:
+            break
+        if control.stopped():
+            return False
+    return True

@@ -165,38 +165,35 @@ class ConstrainedResult(Result):
         )
 
     def _report_lines(self, target: Any = None) -> dict[str, str]:
-        problem = self.problem
-        lines = {}
+        lines: dict[str, str] = {}
         for name, text in report.as_lines(self, target).items():
-            if name == "Problem":
-                lines[name] = f"{problem.kind}, {problem.summary()}"
-            elif name.startswith("Best ") and not self.feasible:
-                lines[name] = (
-                    "none: no state is feasible"
-                    if self._proven_infeasible
-                    else "none: nothing feasible was found"
-                )
-                lines["Nearest miss breaks"] = shortened(self._broken_by_best)
-            elif name.startswith("Solution") and not self.feasible:
-                lines[name.replace("Solution", "Nearest miss")] = text
-            elif name == "Failure rate":
-                lines[name] = (
-                    "100%, since nothing is feasible"
-                    if math.isnan(self.goal(target).target) and self.replicas
-                    else text
-                )
-                lines |= self._feasibility_lines()
-            elif name == "Engine":
-                lines |= {"Moves": self.loop, name: f"{self.backend}, seed {self.seed}"}
-            elif name != "Invalid":
-                lines[name] = (
-                    text.replace(", then descent", ", then the best state visited").replace(
-                        ", cooled quickly", ""
-                    )
-                    if name == "Schedule" or name.startswith("Best ")
-                    else text
-                )
+            lines |= self._reworded(name, text, target)
         return lines
+
+    def _reworded(self, name: str, text: str, target: Any) -> dict[str, str]:
+        """The lines that take the place of one in a spin network's report."""
+        if name == "Problem":
+            text = f"{self.problem.kind}, {self.problem.summary()}"
+        elif name.startswith("Best ") and not self.feasible:
+            verdict = "no state is feasible" if self._proven_infeasible else "nothing feasible was found"
+            return {name: f"none: {verdict}", "Nearest miss breaks": shortened(self._broken_by_best)}
+        elif name.startswith("Best "):
+            text = text.replace(", cooled quickly", "")
+        elif name.startswith("Solution") and not self.feasible:
+            name = name.replace("Solution", "Nearest miss")
+        elif name == "Plain annealing":
+            text = "the lines below describe one of its last rounds"
+        elif name == "Failure rate":
+            if self.replicas and math.isnan(self.goal(target).target):
+                text = "every replica failed"
+            return {name: text} | self._feasibility_lines()
+        elif name == "Invalid":
+            return {}
+        elif name == "Schedule":
+            text = text.replace("then descent", "keeping the best state visited")
+        elif name == "Engine":
+            return {"Moves": self.loop, name: f"{self.backend}, seed {self.seed}"}
+        return {name: text}
 
     def _feasibility_lines(self) -> dict[str, str]:
         if not (self.replicas and self.problem.hard_constraints):

@@ -15,6 +15,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.random import SWEEP_LIMIT, replica_keys
+from ..model.schedule import Schedule
 from ..runtime.lifecycle import Call
 from ..runtime.stopping import Control
 from . import pilot
@@ -26,7 +27,8 @@ from .result import ConstrainedResult, scored
 from .starts import Starts, check_backend
 
 _PILOT_SHARE = 0.03  # of the time limit
-_PILOT_SWEEPS = 20, 1000  # at least, and at most
+_DESCENT = 3  # sweeps
+_PILOT_SWEEPS = 12, 1000  # at least, and at most
 _SHORTEST = 100  # sweeps of a replica in the first round, if the time allows
 _REPLICAS = 3  # of each entrant in a round
 _SURVIVORS = 2, 3, 5, 8  # entrants in the last round, the one before, and so on
@@ -92,35 +94,29 @@ class ConstrainedSearch:
         self.method = ""
         self.record: tuple[Entrant, int] | None = None  # the shortest anneal that has done as well
         self.reported: Round | None = None
-        self.deadline = control.time_limit
+        self._deadline = control.time_limit
+        self._matched = 0  # anneals that have ended at the best value since it was found
+        self._longest = 0  # sweeps of an anneal so far
         self._random = np.random.default_rng(seed)
         self._started = 0  # replicas
         self._lock = threading.Lock()
         goals = [self.dynamics.energy(value) for value in (target, model.bound) if value is not None]
         self.goal = max(goals, default=-math.inf)
 
-    def run(self) -> None:
-        """Search until the `deadline`, the target or a proven optimum."""
+    def run(self, until: float = 1) -> None:
+        """Search up to this share of the time limit, the target, or a proof."""
+        self._deadline = until * self.control.time_limit
         for state in [] if self.starts.initial is None else np.atleast_2d(self.starts.initial).copy():
             state[list(self.starts.clamp)] = list(self.starts.clamp.values())
             self.offer(state, "the initial state")
         if not self.starts.clamp and self.model.enumerated is not None:
             self.offer(self.model.enumerated, "trying every state")
-            self.control.reason = self.control.reason or "optimum"
-            return
-        entrants = self._entrants(self._pilot())
+            return self._stop("proof that nothing is feasible" if self.standing[0] else "optimum")
+        seconds_a_sweep = self._descend()
         if not self.dynamics.updates:
-            self.control.reason = self.control.reason or "optimum"
-        cheapest = _SHORTEST * _REPLICAS * sum(entrant.seconds_a_sweep for entrant in entrants)
-        rounds = max(2, int(math.log2(1 + self._time_left() * self.control.threads / cheapest)))
-        for after in reversed(range(rounds)):  # the rounds after this one
-            seconds = self._time_left() * 2**after / (2 ** (after + 1) - 1) / 2**after
-            kept = _SURVIVORS[after] if after < len(_SURVIVORS) else len(entrants)
-            entrants = sorted(entrants, key=lambda entrant: entrant.rank)[:kept]
-            ends = self.control.used() + seconds
-            self._race(entrants, seconds * (1 - _RESTART_SHARE - _REHEAT_SHARE))
-            self._reheat(entrants, ends - seconds * _RESTART_SHARE)
-            self._restart(ends)
+            return self._stop("proof that nothing is feasible" if self.standing[0] else "optimum")
+        if self._time_left():
+            self._rounds(self._entrants(self._pilot(seconds_a_sweep)))
 
     def offer(self, state: np.ndarray, method: str, anneal: tuple[Entrant, int] | None = None) -> None:
         """Keep a state if it is the best so far, and stop the search if it is good enough."""
@@ -133,16 +129,18 @@ class ConstrainedSearch:
             if anneal and (standing < self.standing or (standing == self.standing and shorter)):
                 self.record = anneal
             if standing >= self.standing:
+                self._matched += bool(anneal) and standing == self.standing
                 return
+            self._matched = 0
             self.state = state
             self.standing = standing
             self.method = method
             if self.tell and scores.valid[0]:
                 self.tell(state, method)
             elif scores.valid[0] and value == self.model.bound:
-                self.control.reason = self.control.reason or "optimum"
+                self._stop("optimum")
             elif self.target is not None and scores.reach(self.target, self.model.maximize)[0]:
-                self.control.reason = self.control.reason or "target"
+                self._stop("target")
 
     def result(self) -> ConstrainedResult:
         """The best state, with the statistics of the last round of the entrant that led before it."""
@@ -177,60 +175,100 @@ class ConstrainedSearch:
         )
 
     def _time_left(self) -> float:
-        return 0 if self.control.stopped() else max(self.deadline - self.control.used(), 0)
+        return 0 if self.control.stopped() else max(self._deadline - self.control.used(), 0)
 
-    def _pilot(self) -> float:
-        """Find the ladder of temperatures, and return the seconds for a sweep."""
+    def _stop(self, reason: str) -> None:
+        """End the search, unless it is part of another, which decides that."""
+        if not self.tell:
+            self.control.reason = self.control.reason or reason
+
+    def _descend(self) -> float:
+        """Get a first answer at T = 0, and return a guess at the seconds for a sweep."""
         self.dynamics.compile()
-        affordable = _PILOT_SHARE * self._time_left() * 1e9 / (self.dynamics.nanoseconds + 1)
-        sweeps = int(np.clip(affordable, *_PILOT_SWEEPS))
+        began = self.control.used()
+        course = Course(Schedule.constant(0), _DESCENT, Style(rate=1, fall=0), closing=True)
+        outcome = run_replica(self.dynamics, course, self._new_key(), self.control, self.state)
+        seconds = (self.control.used() - began) / _DESCENT
+        self.offer(outcome.best_state, "descent")
+        return min(seconds, 3e-9 * self.dynamics.nanoseconds) + 1e-7  # setting up is most of a small one
+
+    def _pilot(self, seconds_a_sweep: float) -> float:
+        """Find the ladder of temperatures, and return the measured seconds for a sweep."""
+        sweeps = int(np.clip(_PILOT_SHARE * self._time_left() / seconds_a_sweep, *_PILOT_SWEEPS))
         began = self.control.used()
         style = pilot.usual_style(self.dynamics, sweeps)._replace(goal=self.goal)
         self.ladder = pilot.climb(self.dynamics, style, sweeps, self.seed, self.control)
-        seconds = (
-            (self.control.used() - began) / sweeps * min(self.control.threads / len(self.ladder.outcomes), 1)
-        )
+        seconds = self.control.used() - began
         for outcome in self.ladder.outcomes:
             self.offer(outcome.best_state, "annealing")
-        return seconds
+        return seconds / sweeps * min(self.control.threads / len(self.ladder.outcomes), 1)
 
     def _entrants(self, seconds_a_sweep: float) -> list[Entrant]:
         """Windows of temperature, each in every style. The likeliest come first."""
         top = self.ladder.liveliest
-        tops = top / _SPAN ** np.arange(max(1, math.log(top / pilot.FROZEN, _SPAN)))
-        windows = [(top, pilot.FROZEN)] + [(hot, max(hot / _SPAN**2, pilot.FROZEN / 2)) for hot in tops[:6]]
+        frozen = self.ladder.frozen
+        tops = top / _SPAN ** np.arange(max(1, math.log(top / frozen, _SPAN)))
+        windows = [(top, frozen)] + [(hot, max(hot / _SPAN**2, frozen / 2)) for hot in tops]
         return [
             Entrant(hot, cold, style._replace(goal=self.goal), seconds_a_sweep)
             for hot, cold in windows
             for style in _styles(self.dynamics)
         ]
 
+    def _rounds(self, entrants: list[Entrant]) -> None:
+        threads = self.control.threads
+        anneals = self._time_left() * threads / (_SHORTEST * entrants[0].seconds_a_sweep)  # that would fit
+        entrants = entrants[: max(1, int(anneals / (4 * _REPLICAS)))]
+        rounds = max(1 + (len(entrants) > 1), int(math.log2(1 + anneals / (_REPLICAS * len(entrants)))))
+        for after in reversed(range(rounds)):  # the rounds after this one
+            seconds = self._time_left() / (2 ** (after + 1) - 1)
+            kept = _SURVIVORS[after] if after < len(_SURVIVORS) else len(entrants)
+            entrants = sorted(entrants, key=lambda entrant: entrant.rank)[:kept]
+            ends = self.control.used() + seconds
+            # If only one of the longest anneals has reached the best value, the last are fewer and longer.
+            still_improving = self._matched == 0 and (
+                self.record is None or self.record[1] * 4 > self._longest
+            )
+            if after == 0 and still_improving:
+                self._race(entrants[:threads], seconds * (1 - _REHEAT_SHARE), replicas=1)
+                self._reheat(entrants, ends)
+            else:
+                self._race(entrants, seconds * (1 - _RESTART_SHARE - _REHEAT_SHARE), _REPLICAS)
+                self._reheat(entrants, ends - seconds * _RESTART_SHARE)
+            self._restart(entrants[0], ends)
+
+    def _new_key(self) -> np.ndarray:
+        with self._lock:
+            self._started += 1
+            return replica_keys(self.seed, self._started, 1)[:, 0]
+
     def _course(self, entrant: Entrant, sweeps: int) -> Course:
         rate = max(entrant.style.rate, pilot.least_rate(sweeps))
         return Course(
-            self.ladder.schedule(entrant.hot, entrant.cold), sweeps, entrant.style._replace(rate=rate)
+            self.ladder.schedule(entrant.hot, entrant.cold),
+            sweeps,
+            entrant.style._replace(rate=rate),
+            closing=True,
         )
 
     def _anneal(
         self, entrant: Entrant, course: Course, initial: np.ndarray | None = None
     ) -> np.ndarray | None:
         """Run one new replica, and return its best state if it finished."""
-        with self._lock:
-            self._started += 1
-            key = replica_keys(self.seed, self._started, 1)[:, 0]
-        outcome = run_replica(self.dynamics, course, key, self.control, initial)
+        outcome = run_replica(self.dynamics, course, self._new_key(), self.control, initial)
         if initial is None:
             self.offer(outcome.best_state, "annealing", (entrant, course.sweeps))
         else:
             self.offer(outcome.best_state, "reheating")
         return outcome.best_state if outcome.finished else None
 
-    def _race(self, entrants: list[Entrant], seconds: float) -> None:
+    def _race(self, entrants: list[Entrant], seconds: float, replicas: int) -> None:
         """Give each entrant an equal share of the time, and rank them by where their replicas end."""
         threads = self.control.threads
-        replicas = math.ceil(threads * math.ceil(_REPLICAS * len(entrants) / threads) / len(entrants))
+        replicas = math.ceil(threads * math.ceil(replicas * len(entrants) / threads) / len(entrants))
         each = seconds / math.ceil(replicas * len(entrants) / threads)
         courses = [self._course(entrant, _sweeps_in(each, entrant)) for entrant in entrants]
+        self._longest = min(course.sweeps for course in courses)
         ends: list[list[np.ndarray | None]] = [[None] * replicas for _ in entrants]
         times = np.full((len(entrants), replicas), np.nan)
 
@@ -243,7 +281,7 @@ class ConstrainedSearch:
 
         self.control.share(work, [(k, replica) for replica in range(replicas) for k in range(len(entrants))])
         leading = [state for state in ends[0] if state is not None]
-        if len(leading) == replicas or (leading and self.reported is None):
+        if len(leading) == replicas >= _REPLICAS or (leading and self.reported is None):
             self.reported = Round(courses[0], leading, float(np.nansum(times[0])) / threads)
         if self._time_left():
             ranks = _ranks(self.model, np.array(ends).reshape(-1, self.model.size)).reshape(times.shape)
@@ -266,11 +304,11 @@ class ConstrainedSearch:
 
         self._repeat(step, until - each / 2)
 
-    def _restart(self, until: float) -> None:
-        """Repeat the shortest anneal that has reached the best value. Without one, try lengths at random."""
+    def _restart(self, leader: Entrant, until: float) -> None:
+        """Repeat the shortest anneal that has reached the best value."""
 
         def step() -> None:
-            entrant, sweeps = self.record or (self._entrants(self.dynamics.nanoseconds / 1e9)[0], _SHORTEST)
+            entrant, sweeps = self.record or (leader, _SHORTEST)
             sweeps = min(sweeps, max(_sweeps_in(until - self.control.used(), entrant), _PILOT_SWEEPS[0]))
             self._anneal(entrant, self._course(entrant, sweeps))
 

@@ -9,7 +9,7 @@ from ..problems import Bisection, Partition, Problem, differencing
 from ..problems.base import ENUMERATION_LIMIT
 from ..sampling.ladder import ladder
 from ..sampling.tempering import Tempering
-from . import multilevel
+from . import multilevel, penalties
 from .reduction import Reduction
 from .search import Search
 
@@ -107,6 +107,7 @@ def bisection(search: Search, problem: Bisection) -> None:
 def general(search: Search, problem: Problem) -> None:
     """Work on the network's core, if exact reduction leaves a markedly smaller one."""
     search.begin()
+    penalties.keep_groups(search, until=0.3)
     fixed = problem.network.forms[-1]
     couplings = np.diff(fixed.couplings.indptr) + (fixed.bias != 0)
     if fixed.rank or (couplings <= 2).sum() <= 0.05 * fixed.size:

@@ -31,6 +31,15 @@ class _Table(NamedTuple):
     terms: Terms
 
 
+class _Condition(NamedTuple):
+    """What a constraint asks of its expression."""
+
+    sense: int
+    bound: Number
+    weight: Number | None
+    squared: bool
+
+
 class Constrained:
     """An objective to minimise or maximise, subject to constraints. There are no penalties to choose.
 
@@ -66,9 +75,10 @@ class Constrained:
         self._penalty = None if penalty is None else checks.real(penalty, "penalty", 0)
         self._declared: dict[Hashable, Domain] = {}
         self._implied: dict[Hashable, Domain] = {}  # by the kind of an expression
+        self._in_tables: set[Hashable] = set()  # the labels of matrices, which imply no kind
         self._objective = self._read({} if objective is None else objective, "the objective")
         self._expressions: list[dict[Hashable, Number] | _Table] = []
-        self._conditions: dict[Hashable, tuple[int, Number, Number | None, bool]] = {}
+        self._conditions: dict[Hashable, _Condition] = {}
         self._program: Program | None = None
 
     def require(
@@ -106,7 +116,7 @@ class Constrained:
             raise ValueError(f"{name!r} is squared, so it needs a weight")
         bound = checks.value(bound, f"the bound of {name!r}")
         self._expressions.append(self._read(terms, repr(name)))
-        self._conditions[name] = SENSES.get(sense, 0), bound, weight, bool(squared)
+        self._conditions[name] = _Condition(SENSES.get(sense, 0), bound, weight, bool(squared))
         self._program = None
         return self
 
@@ -201,7 +211,9 @@ class Constrained:
         square = convert.labels_of(expression, name)
         pairs = convert.matrix(expression, name, square).tocoo()
         terms = Terms.of(np.full(pairs.nnz, 2), np.column_stack([pairs.row, pairs.col]).ravel(), pairs.data)
-        return _Table(square or tuple(range(pairs.shape[0])), terms)
+        labels = square or tuple(range(pairs.shape[0]))
+        self._in_tables.update(labels)
+        return _Table(labels, terms)
 
     def _table(self, labels: tuple[Hashable, ...], domains: list[Domain], terms: Terms) -> _Table:
         for label, domain in zip(labels, domains, strict=True):
@@ -213,62 +225,68 @@ class Constrained:
 
     def finished(self, order: Iterable[Hashable] | None = None) -> Program:
         """The same, with all the variables in this order, or else sorted."""
-        expressions = [self._objective, *self._expressions]
         options = {
             (label, option): (label, place)
             for label, domain in self._declared.items()
             for place, option in enumerate(domain.options or ())
         }
-        known = set(self._declared).union(options, *(e.labels for e in expressions if isinstance(e, _Table)))
-        dicts = {row: e for row, e in enumerate(expressions, -1) if isinstance(e, dict)}
-        keys = list(itertools.chain.from_iterable(dicts.values()))
-        products = self._products(keys, known)
-        used = set(itertools.chain.from_iterable(products)).union(known)
-
-        labels = tuple(convert.sorted_labels(used.difference(options)) if order is None else order)
+        known = self._variables({*self._declared, *self._implied, *self._in_tables, *options})
+        labels = tuple(convert.sorted_labels(known.difference(options)) if order is None else order)
         domains = [self._declared.get(label) or self._implied.get(label, self._usual) for label in labels]
         widths = (len(domain.options) if domain.options else 1 for domain in domains)
         index = dict(zip(labels, itertools.accumulate(widths, initial=0), strict=False))
         index |= {key: index[label] + place for key, (label, place) in options.items()}
         for label in {label for label, _ in options.values()}:
             del index[label]
-
-        values = list(itertools.chain.from_iterable(e.values() for e in dicts.values()))
-        rows = np.repeat(np.array(list(dicts), int), list(map(len, dicts.values())))
         try:
-            parts = [Terms.labelled(products, values, index, rows)]
-            for row, table in enumerate(expressions, -1):
-                if isinstance(table, _Table):
-                    terms = table.terms.renumbered(np.array([index[label] for label in table.labels], int))
-                    parts.append(replace(terms, rows=np.full(len(terms), row)))
+            terms = self._terms(index, known)
         except KeyError as error:
             raise ValueError(f"{error} is a choice: in expressions, write ({error}, option)") from None
 
-        count = len(self._conditions)
-        senses, bounds, weights, squared = zip(*self._conditions.values(), strict=True) if count else [()] * 4
-        parts.append(Terms.of(np.zeros(count, int), [], [-bound for bound in bounds], np.arange(count)))
-        terms = Terms.joined(parts)
-        objective = terms.part(terms.rows < 0)
+        conditions = self._conditions.values()
         constraints = Constraints(
             terms.part(terms.rows >= 0),
-            np.array(senses, np.int64),
-            checked_weights(weights, "the weights"),
-            np.array(squared, bool),
+            np.array([condition.sense for condition in conditions], np.int64),
+            checked_weights([condition.weight for condition in conditions], "the weights"),
+            np.array([condition.squared for condition in conditions], bool),
             tuple(self._conditions),
         )
+        objective = terms.part(terms.rows < 0)
         objective = replace(objective, rows=objective.rows + 1)
         return Program(labels, domains, objective, constraints, self._maximize, self._penalty)
 
-    def _products(self, keys: list[Hashable], known: set[Hashable]) -> list[tuple[Hashable, ...]]:
-        """The labels that each key multiplies. A tuple is a product of variables, or else itself a label."""
-        known = known.union(key for key in keys if not isinstance(key, tuple))
-        fresh = {key for key in keys if isinstance(key, tuple) and key not in known and known.isdisjoint(key)}
-        known |= {key for key in fresh if key and fresh.isdisjoint(key)}
-        products = [(key,) if key in known else key for key in keys]
-        if not known.issuperset(itertools.chain.from_iterable(products)):  # type: ignore[arg-type]
-            key = next(key for key in products if not known.issuperset(key))  # type: ignore[arg-type]
-            self._refuse(key, known)  # type: ignore[arg-type]
-        return products  # type: ignore[return-value]
+    def _variables(self, known: set[Hashable]) -> set[Hashable]:
+        """Add the labels in the dicts. A tuple is a product if its parts are variables, and else a label."""
+        keys = set().union(*(e for e in (self._objective, *self._expressions) if isinstance(e, dict))) - known
+        tuples = {key for key in keys if isinstance(key, tuple)}
+        known |= keys - tuples
+        fresh = {key for key in tuples if key and known.isdisjoint(key)}
+        known |= {key for key in fresh if fresh.isdisjoint(key)}
+        for key in tuples - known:
+            if not known.issuperset(key):
+                self._refuse(key, known)
+        return known
+
+    def _terms(self, index: dict[Hashable, int], known: set[Hashable]) -> Terms:
+        """Every expression less its bound, with the objective as row -1."""
+        expressions = dict(enumerate([self._objective, *self._expressions], -1))
+        dicts = {row: terms for row, terms in expressions.items() if isinstance(terms, dict)}
+        keys = list(itertools.chain.from_iterable(dicts.values()))
+        values = list(itertools.chain.from_iterable(terms.values() for terms in dicts.values()))
+        rows = np.repeat(np.array(list(dicts), int), list(map(len, dicts.values())))
+        if known.issuperset(keys):
+            parts = [Terms.of(np.ones(len(keys), int), list(map(index.__getitem__, keys)), values, rows)]
+        else:
+            products: list[Any] = [(key,) if key in known else key for key in keys]
+            parts = [Terms.labelled(products, values, index, rows)]
+        for row, table in expressions.items():
+            if isinstance(table, _Table):
+                terms = table.terms.renumbered(np.array([index[label] for label in table.labels], int))
+                parts.append(replace(terms, rows=np.full(len(terms), row)))
+        bounds = [-condition.bound for condition in self._conditions.values()]
+        return Terms.joined(
+            [*parts, Terms.of(np.zeros(len(bounds), int), [], bounds, np.arange(len(bounds)))]
+        )
 
     def _refuse(self, key: tuple[Hashable, ...], known: set[Hashable]) -> None:
         if len(key) == 2 and self._declared.get(key[0], BINARY).options:
