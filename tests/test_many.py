@@ -99,6 +99,8 @@ def test_names_targets_and_proofs_reach_the_table_and_the_report(tmp_path):
     assert many.table.basis.tolist() == ["proven", "given", "given"]
     assert many.table.failure_rate.tolist() == [many["proven"].failure_rate().estimate, 1, 0]
     assert many[0] is many["proven"] is many[problems["proven"]] is many[-3]
+    with pytest.raises(TypeError, match="one at a time"):
+        many[:2]
     rows = json.loads(json.dumps(many.to_dict(), allow_nan=False))["table"]
     assert [row["problem"] for row in rows] == list(problems) and rows[1]["time_to_solution"] is None
     assert len(many.plot(tmp_path / "many.svg").axes) == 2

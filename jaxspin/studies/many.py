@@ -22,7 +22,7 @@ from ..runtime.stopping import Control
 from .families import SideBySide, families, most_side_by_side
 from .many_results import ManyResults, Share
 
-_UPDATES_A_RUN = 2**28  # of problems side by side: some tenths of a second, so that a stop loses little
+_UPDATES_A_RUN = 2**27  # of problems side by side: about a tenth of a second, so that a stop loses little
 _PILOT_SPINS = 256  # of a family's first members, on which its pilot runs
 _TIES_MATTER = 1000  # below this many times the temperature that drowns the rounding of real weights
 

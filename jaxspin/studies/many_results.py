@@ -80,6 +80,8 @@ class ManyResults(Reportable):
         return map(self._result, self._finished)
 
     def __getitem__(self, key: Hashable) -> Result:
+        if isinstance(key, slice):
+            raise TypeError("results are taken one at a time: slice list(many) or many.table instead")
         if key in self._positions:
             return self._result(self._positions[key])
         if not isinstance(key, int | np.integer):
