@@ -1,4 +1,3 @@
-import os
 import signal
 from dataclasses import replace
 
@@ -10,7 +9,6 @@ from jaxspin.engines import jax as jax_engine
 from jaxspin.engines import numba
 from jaxspin.runtime import devices
 
-os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # commands must not write to the user's cache
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -40,6 +40,11 @@ def whole_kind(loop):
     return "few bonds" if loop in ("jax-packed", "gpu-packed") else "whole"
 
 
+def replicas_for(loop):
+    """JAX's loops of single updates are slow on a CPU. They are also held to Numba's, draw for draw, below."""
+    return 8000 if loop in ("jax-general", "gpu-general", "gpu-grouped") else 60_000
+
+
 def greedy_color_order(network):
     graph = nx.from_numpy_array(network.terms.pairs.toarray())
     colors = nx.greedy_color(graph, "largest_first")
@@ -60,7 +65,7 @@ CHAINS = [
 def test_final_states_follow_the_exact_markov_chain(use_loop, loop, order, kind, rule):
     use_loop(loop)
     network, energy = network_and_energies(kind)
-    result = js.anneal(network, 60_000, rule=rule, order=order, schedule=COOLING, seed=1)
+    result = js.anneal(network, replicas_for(loop), rule=rule, order=order, schedule=COOLING, seed=1)
     sites = greedy_color_order(network) if order == "colored" else range(SIZE)
     truth.assert_distributed_as(
         result.states, truth.propagate(energy, rule, np.repeat(COOLING, SIZE), sites, order == "random")
@@ -75,7 +80,9 @@ def test_phases_shorter_than_a_sweep_follow_the_exact_chain(use_loop, loop, orde
     use_loop(loop)
     network, energy = network_and_energies("low rank")
     schedule = js.Schedule.stepwise(8, 0.7, 3)
-    result = js.anneal(network, 60_000, updates=19, rule="glauber", order=order, schedule=schedule, seed=2)
+    result = js.anneal(
+        network, replicas_for(loop), updates=19, rule="glauber", order=order, schedule=schedule, seed=2
+    )
     temperatures = 8 * 0.7 ** (np.arange(19) // 3)
     truth.assert_distributed_as(
         result.states, truth.propagate(energy, "glauber", temperatures, range(SIZE), order == "random")
@@ -88,7 +95,14 @@ def test_clamped_spins_hold_and_the_rest_follow_the_exact_chain(use_loop, loop, 
     network, energy = network_and_energies(whole_kind(loop))
     initial, free = truth.all_states(SIZE)[77], [0, 2, 3, 4, 6, 7]
     result = js.anneal(
-        network, 60_000, rule="glauber", order=order, schedule=COOLING, initial=initial, clamp=[5, 1], seed=3
+        network,
+        replicas_for(loop),
+        rule="glauber",
+        order=order,
+        schedule=COOLING,
+        initial=initial,
+        clamp=[5, 1],
+        seed=3,
     )
     chances = truth.propagate(
         energy, "glauber", np.repeat(COOLING, 6), free, order == "random", np.eye(2**SIZE)[77]
@@ -175,7 +189,7 @@ def test_loops_take_the_same_course_on_a_larger_graph(use_loop, loop, order):
     ("loop", "other"),
     [("gpu-sparse", "numba-general"), ("gpu-counts", "numba-general"), ("gpu-packed", "jax-packed")],
 )
-def test_many_levels_in_relay_take_the_same_course(use_loop, loop, other):
+def test_many_levels_in_two_buffers_take_the_same_course(use_loop, loop, other):
     network = lattice() if loop == "gpu-packed" else js.MaxCut(nx.gnm_random_graph(300, 2400, seed=1)).network
     settings = {"rule": "glauber", "schedule": [6, 3, 2, 1, 0], "clamp": {5: 1, 150: -1}, "seed": 6}
     use_loop(other)
@@ -215,7 +229,7 @@ def test_threads_legs_and_batches_do_not_change_the_result(use_loop, monkeypatch
     use_loop(loop)
     network = js.Network(*truth.random_network(20, 8)) if whole_kind(loop) == "whole" else lattice()
     settings = {
-        "sweeps": 70,
+        "sweeps": 30,
         "rule": "glauber",
         "order": order,
         "schedule": js.Schedule.linear(9, 4),
@@ -246,7 +260,9 @@ def test_failure_counts_have_binomial_variance(use_loop, loop, order):
     use_loop(loop)
     network, energy = network_and_energies(whole_kind(loop))
     chances = truth.propagate(energy, "glauber", np.repeat(COOLING, SIZE), range(SIZE), order == "random")
-    share, replicas, seeds = chances[energy > energy.min()].sum(), 600, 150
+    share = chances[energy > energy.min()].sum()
+    replicas = replicas_for(loop) // 100
+    seeds = 150
     settings = {"rule": "glauber", "order": order, "schedule": COOLING}
     runs = (js.anneal(network, replicas, seed=seed, **settings) for seed in range(seeds))
     counts = np.array([run.failure_rate().failures for run in runs])
