@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-# All workers, and the commands that they start, share JAX's compiled programs. The user's cache is left alone.
+# All workers and the commands that they start share JAX's compiled programs, apart from the user's cache.
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parent / ".jax_cache")
 os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**29)  # with a bound, JAX locks the folder as it writes
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"

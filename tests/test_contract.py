@@ -41,7 +41,7 @@ def whole_kind(loop):
 
 
 def replicas_for(loop):
-    """JAX's loops of single updates are slow on a CPU. They are also held to Numba's, draw for draw, below."""
+    """JAX's loops of single updates are slow on a CPU. Below they are also held to Numba's, draw for draw."""
     return 8000 if loop in ("jax-general", "gpu-general", "gpu-grouped") else 60_000
 
 
