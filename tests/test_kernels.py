@@ -64,13 +64,21 @@ def test_packed_loop_keeps_the_first_state_of_lowest_energy(size, largest, rule)
 
 
 @pytest.mark.parametrize(
-    ("loop", "order"), [("numba-sparse", "sequential"), ("numba-random_order", "random")]
+    ("loop", "rank", "largest"),
+    [
+        ("numba-dense", 0, 1),
+        *(
+            (loop, *factors)
+            for loop in ("numba-sparse", "numba-random_order")
+            for factors in [(0, 1), (2, 2), (1, 2**31)]
+        ),
+    ],
 )
-@pytest.mark.parametrize(("rank", "largest"), [(0, 1), (2, 2), (1, 2**31)])
-def test_loops_keep_the_same_best_states_as_the_general_one(use_loop, loop, order, rank, largest):
-    factors = np.random.default_rng(1).integers(-largest, largest + 1, (30, rank))
+def test_loops_keep_the_same_best_states_as_the_general_one(use_loop, loop, rank, largest):
+    order = {"numba-dense": "colored", "numba-sparse": "sequential", "numba-random_order": "random"}[loop]
+    factors = np.random.default_rng(1).integers(-largest, largest + 1, (70, rank))
     strengths = np.array([-0.375, 0.25])[:rank] / largest**2
-    network = js.Network(*truth.random_network(30, 2), factors=factors, strengths=strengths)
+    network = js.Network(*truth.random_network(70, 2), factors=factors, strengths=strengths)
     settings = {"rule": "glauber", "order": order, "schedule": [9, 3, 1, 20, 5], "keep_best": True, "seed": 3}
     use_loop("numba-general")
     expected = js.anneal(network, 130, **settings)

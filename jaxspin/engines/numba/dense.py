@@ -11,8 +11,9 @@ from numpy import float32, int8, int32, int64, uint32, uint64
 
 from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
 from ..._base.random import Array, random_bits, view
-from ..._base.simd import add_where, element, lane_numbers, load, lowest_bit, splat, store, word_of
+from ..._base.simd import add_where, element, lane_numbers, lane_of, load, lowest_bit, splat, store, word_of
 from ..contract import Batch, Dynamics
+from .best import FlipLog, log_flip
 from .shared import LANES, USUAL_FLIP_RATE, NumbaLoop, bits_to_noise
 
 BLOCK = LANES
@@ -44,7 +45,7 @@ class Dense(NumbaLoop):
     @staticmethod
     def cost(dynamics: Dynamics, replicas: int) -> float:
         network = dynamics.network
-        if not dynamics.whole_sweeps or network.rank or network.degree < network.size / 32:
+        if not dynamics.in_sweeps or network.rank or network.degree < network.size / 32:
             return math.inf
         return replicas * (0.5 + USUAL_FLIP_RATE * (7 + network.size * network.dtype.itemsize / 250))
 
@@ -65,16 +66,28 @@ class _DenseBatch(Batch):
         self.noises = aligned_zeros((len(spins), BLOCK), float32)
         self.fields = aligned_zeros((loop.width // STRIP, len(spins), STRIP), loop.doubled.dtype)
         self.fields[:] = loop.all_down.reshape(-1, 1, STRIP)
+        self.log = FlipLog.of(loop.dynamics.network, spins) if loop.dynamics.keep_best else None  # in order
         _raise_spins(self.words, self.flips, self.fields, loop.doubled)
 
     def advance(self, thresholds: np.ndarray, first: int) -> None:
         loop = self.loop
         state = (self.words, self.flips, self.fields, self.keys, self.noises)
-        _sweep(state, loop.doubled, loop.step, loop.dynamics.softness, thresholds, first)
+        _sweep(state, self.log, loop.doubled, loop.step, loop.dynamics.softness, thresholds, first)
 
     def spins(self) -> np.ndarray:
-        up = np.unpackbits(self.words.view(np.uint8), axis=1, bitorder="little").view(int8)
-        return 2 * up.take(np.argsort(self.loop.order), axis=1) - 1
+        return self._by_index(self._in_order())
+
+    def best_spins(self) -> np.ndarray:
+        return self._by_index(self.log.best_spins(self._in_order())) if self.log else super().best_spins()
+
+    def _in_order(self) -> np.ndarray:
+        """The states as ±1, in the order in which they are stored."""
+        up = np.unpackbits(self.words.view(np.uint8), axis=1, count=len(self.loop.order), bitorder="little")
+        return 2 * up.view(int8) - 1
+
+    def _by_index(self, spins: np.ndarray) -> np.ndarray:
+        """States in the network's own order."""
+        return spins.take(np.argsort(self.loop.order), axis=1)
 
 
 @inline
@@ -88,13 +101,16 @@ def _spread(
         for replica in range(len(words)):
             remaining = flips[replica]
             if remaining:
-                up = int64(element(words, replica * words.shape[1] + block))
+                down = ~int64(element(words, replica * words.shape[1] + block))
+                inverted = 0
                 field = load(strip_fields, replica * STRIP, STRIP)
                 while remaining:
                     site = lowest_bit(remaining)
-                    field += load(rows, site * STRIP, STRIP) * (2 * (up >> site & 1) - 1)
+                    mask = -(down >> site & 1)
+                    field += load(rows, site * STRIP, STRIP) ^ mask  # -x is ~x + 1, and the ones come last
+                    inverted -= mask
                     remaining &= remaining - uint64(1)
-                store(strip_fields, replica * STRIP, field)
+                store(strip_fields, replica * STRIP, field + inverted)
 
 
 @kernel
@@ -108,11 +124,18 @@ def _raise_spins(words: np.ndarray, flips: np.ndarray, fields: np.ndarray, doubl
 
 @inline
 def _visit_block(
-    words: np.ndarray, block: int, untested: uint64, field: Array, limit: Array, rows: np.ndarray
+    words: np.ndarray,
+    log: FlipLog | None,
+    replica: int,
+    block: int,
+    untested: uint64,
+    field: Array,
+    limit: Array,
+    rows: np.ndarray,
 ) -> uint64:
     """Update the spins of a replica's block in turn, and return those that flip."""
-    word = element(words, block)
-    spins = add_where(words, block, splat(int32(-1), BLOCK), 2).astype(float32)
+    word = element(words[replica], block)
+    spins = add_where(words[replica], block, splat(int32(-1), BLOCK), 2).astype(float32)
     offset = block * BLOCK & (STRIP - 1)
     flipped = uint64(0)
     while True:
@@ -120,7 +143,11 @@ def _visit_block(
         if not unstable:
             return flipped
         site = lowest_bit(unstable)
-        field += load(rows, site * STRIP + offset, BLOCK) * (1 - 2 * (int64(word) >> site & 1))
+        up = int64(word) >> site & 1
+        if log is not None:
+            spin = 2 * up - 1
+            log_flip(log, replica, block * BLOCK + site, spin, spin * lane_of(field, site), 0.0)
+        field += (load(rows, site * STRIP + offset, BLOCK) ^ -up) + up
         flipped |= uint64(1) << uint64(site)
         untested &= ~uint64(1) << uint64(site)
 
@@ -128,6 +155,7 @@ def _visit_block(
 @kernel
 def _sweep(
     state: tuple[np.ndarray, ...],
+    log: FlipLog | None,
     doubled: np.ndarray,
     free: int,
     softness: float32,
@@ -153,6 +181,6 @@ def _sweep(
             for replica in range(len(words)):
                 field = load(fields[strip], replica * STRIP + offset, BLOCK)
                 limit = load(noises, replica * BLOCK, BLOCK) * thresholds[step]
-                flips[replica] = _visit_block(words[replica], block, movable, field, limit, rows)
+                flips[replica] = _visit_block(words, log, replica, block, movable, field, limit, rows)
                 words[replica, block] ^= flips[replica]
             _spread(words, flips, fields, doubled, block)
