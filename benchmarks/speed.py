@@ -8,6 +8,7 @@ import copy
 import math
 import multiprocessing
 import os
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -27,7 +28,7 @@ import jaxspin as js
 from jaxspin._base.jit import HAS_AVX2, HAS_AVX512
 
 GSET = ("G1", "G22", "G55", "G67")
-PEER_UPDATES = 1e7  # about 0.2 s on a sparse network
+PEER_UPDATES = 5e6  # about 0.1 s on a sparse network
 ZEN_3 = {
     "NUMBA_CPU_NAME": "znver3",
     "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,-gfni,-avx512f",
@@ -77,16 +78,20 @@ def own_timers(work: Work, **settings: object) -> list[Timer]:
     return [partial(nanoseconds, width) for width in WIDTHS]
 
 
-def dwave_seconds(bqm: dimod.BQM, reads: int, temperatures: np.ndarray, order: str) -> float:
-    """CPU time of one call."""
+def dwave_nanoseconds(bqm: dimod.BQM, reads: int, temperatures: np.ndarray, order: str) -> float:
+    """Per update, by the peer's own clock around its loop, which is made to read CPU time."""
     settings = {"beta_schedule_type": "custom", "randomize_order": order == "random"}
-    return timed(dwave, bqm, reads, beta_schedule=1 / temperatures, **settings)[1]
+    with mock.patch("dwave.samplers.sa.sampler.perf_counter_ns", time.thread_time_ns):
+        samples = dwave(bqm, reads, beta_schedule=1 / temperatures, **settings)
+    return samples.info["timing"]["sampling_ns"] / (reads * bqm.num_variables * SWEEPS)
 
 
-def openjij_seconds(bqm: dimod.BQM, reads: int, temperatures: np.ndarray) -> float:
-    """CPU time of one call."""
+def openjij_nanoseconds(bqm: dimod.BQM, reads: int, temperatures: np.ndarray) -> float:
+    """The same for OpenJij."""
     schedule = [[1 / temperature, 1] for temperature in temperatures]
-    return timed(openjij.SASampler().sample, bqm, schedule=schedule, num_reads=reads, sparse=True, seed=1)[1]
+    with mock.patch("time.perf_counter", time.thread_time):
+        samples = openjij.SASampler().sample(bqm, schedule=schedule, num_reads=reads, sparse=True, seed=1)
+    return 1e3 * samples.info["execution_time"] / (bqm.num_variables * SWEEPS)
 
 
 def least(timers: Sequence[Timer], rounds: int) -> list[float]:
@@ -102,22 +107,17 @@ def useful_temperatures(problem: js.Problem) -> np.ndarray:
 
 
 def compare(work: Work, rounds: int, peer_schedule: bool) -> list[float]:
-    """Print a row, and return dwave-samplers' time over ours at each width.
-
-    A peer's time leaves out that of the same call with a single sweep, which is its set-up.
-    """
+    """Print a row, and return dwave-samplers' time over ours at each width."""
     bqm = as_bqm(work.problem)
     temperatures = dwave_temperatures(bqm) if peer_schedule else useful_temperatures(work.problem)
     cost = 1 + bqm.num_interactions / bqm.num_variables / 50
     reads = math.ceil(PEER_UPDATES / (work.problem.size * SWEEPS * cost))
-    peers = [partial(dwave_seconds, bqm, reads, order=work.order)]
+    peers = [partial(dwave_nanoseconds, bqm, reads, temperatures, work.order)]
     if work.order == "sequential" and bqm.num_interactions < 10**5:  # its set-up would take seconds
-        peers.append(partial(openjij_seconds, bqm, reads))
-    timers = [partial(peer, some) for peer in peers for some in (temperatures, temperatures[:1])]
-    figures = least([*own_timers(work, schedule=temperatures), *timers], rounds)
+        peers.append(partial(openjij_nanoseconds, bqm, reads, temperatures))
+    figures = least([*own_timers(work, schedule=temperatures), *peers], rounds)
     own = figures[: len(WIDTHS)]
-    whole, set_up = np.reshape(figures[len(WIDTHS) :], (-1, 2)).T
-    peer, *other = (1e9 * (whole - set_up) / (reads * work.problem.size * (SWEEPS - 1))).tolist()
+    peer, *other = figures[len(WIDTHS) :]
     ratios = [peer / nanoseconds for nanoseconds in own]
     loop = js.anneal(work.problem, work.replicas, order=work.order, schedule=temperatures[:1]).loop
     row(work.name, loop, *(other or [""]), peer, *own, *(f"**{ratio:.3g}**" for ratio in ratios))
@@ -172,6 +172,7 @@ def options(data: Path, rounds: int) -> None:
     for work in [
         Work(*instances.gset(data, "G22"), 512),
         Work(*instances.gset(data, "G67"), 512),
+        Work("40 spins, degree 20, ±1", instances.sparse_glass(40, 20, "signs"), 2048),
         Work("G22, random order", instances.gset(data, "G22")[1], 64, "random"),
         Work("2,000 spins, degree 20, Gaussian", instances.sparse_glass(2000, 20, "gaussian"), 64),
         Work("dense 300, Gaussian", instances.dense_glass(300, "gaussian"), 64),
