@@ -46,6 +46,7 @@ nav:
       - annealing.md
       - results.md
       - solve.md
+      - constraints.md
   - Study:
       - statistics.md
       - sweeps.md

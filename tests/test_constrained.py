@@ -271,6 +271,42 @@ def test_fewer_rows_than_columns_still_move_as_a_permutation():
     assert result.best == costs[linear_sum_assignment(costs)].sum()
 
 
+def test_queens_move_as_a_permutation_and_repair_their_diagonals():
+    cells = list(np.ndindex(12, 12))
+    model = js.Constrained()
+    for line, sense in [((1, 0), "=="), ((0, 1), "=="), ((1, 1), "<="), ((1, -1), "<=")]:
+        for place in set(np.dot(cells, line).tolist()):
+            model.require([cell for cell in cells if np.dot(cell, line) == place], sense, 1)
+    result = js.solve(model, 20, seed=1)
+    rows, columns = np.transpose([cell for cell in cells if result.solution[cell]])
+    assert result.loop.startswith("swaps of rows in 1 permutation")
+    assert [len(set(line)) for line in (rows, columns, rows + columns, rows - columns)] == [12] * 4
+
+
+def test_a_brief_anneal_ends_feasible_among_many_constraints():
+    rng = np.random.default_rng(1)
+    model = js.Constrained(rng.integers(1, 100, 3000), maximize=True)
+    for items, sizes in zip(
+        rng.integers(0, 3000, (2500, 10)).tolist(), rng.integers(1, 9, (2500, 10)).tolist(), strict=True
+    ):
+        model.require(dict(zip(items, sizes, strict=True)), "<=", 20)
+    assert js.anneal(model, 2, 3, rule="hopfield", seed=1).valid.all()
+
+
+def test_a_sudoku():
+    given = "530070000600195000098000060800060003400803001700020006060000280000419005000080079"
+    model = js.Constrained()
+    for cell in np.ndindex(9, 9):
+        model.choice(cell, range(1, 10))
+    for a, digit in itertools.product(range(9), range(1, 10)):
+        model.require([((a, k), digit) for k in range(9)], "==", 1)
+        model.require([((k, a), digit) for k in range(9)], "==", 1)
+        model.require([((a // 3 * 3 + k // 3, a % 3 * 3 + k % 3), digit) for k in range(9)], "==", 1)
+    clamp = {divmod(place, 9): int(digit) for place, digit in enumerate(given) if digit != "0"}
+    solution = js.solve(model, 20, clamp=clamp, target=0, seed=1).solution
+    assert [solution[0, column] for column in range(9)] == [5, 3, 4, 6, 7, 8, 9, 1, 2]
+
+
 def test_planted_clauses_colours_and_places_are_found():
     rng = np.random.default_rng(1)
     clauses = (rng.random((300, 60)).argsort(axis=1)[:, :3] + 1) * rng.choice([-1, 1], (300, 3))

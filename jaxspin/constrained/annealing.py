@@ -104,7 +104,7 @@ def _course(dynamics: Dynamics, settings: dict[str, Any], call: Call) -> tuple[C
                 f"this problem's temperature holds for whole sweeps, of {updates:,} updates each"
             )
         dynamics.compile()
-        return Course(schedule, sweeps, style._replace(soft_rate=0)), []
+        return Course(schedule, sweeps, style._replace(soft_rate=0), closing=settings["schedule"] is None), []
     ladder = pilot.climb(
         dynamics, style, int(np.clip(sweeps, *_PILOT_SWEEPS)), settings["seed"], call.control
     )

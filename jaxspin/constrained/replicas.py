@@ -1,5 +1,6 @@
 """Take one replica through a schedule, in legs short enough that a stop is noticed."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class Course(NamedTuple):
     sweeps: int
     style: Style
     closing: bool = False  # go on at T = 0, with quickly rising weights, until the state is feasible
+    seconds: float = math.inf  # sweeps are skipped to keep within this time. Only a search sets it
 
 
 class Outcome(NamedTuple):
@@ -40,7 +42,7 @@ def run_replica(
 ) -> Outcome:
     """Run the replica with this key. Each sweep's number of uphill moves is added to `uphill`, if given.
 
-    The clock decides only where the legs end, which changes no result.
+    Without the course's `seconds`, the clock decides only where the legs end, which changes no result.
     """
     replica = dynamics.start(key, course.style, initial)
     updates = max(dynamics.updates, 1)
@@ -48,6 +50,7 @@ def run_replica(
     length = 1 + int(_LEG_SECONDS * 1e9 / (dynamics.nanoseconds + 100))
     done = 0
     reached = False
+    started = control.used()
     while done < course.sweeps:
         began = time.perf_counter()
         stop = min(done + length, course.sweeps)
@@ -56,6 +59,8 @@ def run_replica(
         done = course.sweeps if reached else stop
         if control.stopped():
             break
+        due = int(course.sweeps * (control.used() - started) / course.seconds)
+        done = max(done, min(due, course.sweeps - 1))
         length = 1 + int(length * min(_LEG_SECONDS / (time.perf_counter() - began), 2))
     finished = done == course.sweeps
     if finished and course.closing and dynamics.weighted and not reached:
@@ -65,8 +70,8 @@ def run_replica(
 
 def _close(replica: Replica, first: int, control: Control) -> bool:
     """Among many constraints some are always broken, until the weights win. Return False if stopped."""
-    replica.tally["rate"] = 1
-    replica.tally["fall"] = replica.tally["repair_share"] = replica.tally["soft_rate"] = 0
+    replica.tally["closing"] = replica.tally["rate"] = 1
+    replica.tally["repair_share"] = replica.tally["soft_rate"] = 0
     for sweep in range(first, first + _CLOSING_SWEEPS):
         replica.advance(np.zeros(1), sweep, np.zeros(1, np.int64))
         if not replica.tally["broken"][0]:

@@ -95,6 +95,7 @@ class ConstrainedSearch:
         self.record: tuple[Entrant, int] | None = None  # the shortest anneal that has done as well
         self.reported: Round | None = None
         self._deadline = control.time_limit
+        self._hurried = False  # time allows so few sweeps that repairs would cost more than they gain
         self._matched = 0  # anneals that have ended at the best value since it was found
         self._longest = 0  # sweeps of an anneal so far
         self._random = np.random.default_rng(seed)
@@ -197,6 +198,8 @@ class ConstrainedSearch:
         sweeps = int(np.clip(_PILOT_SHARE * self._time_left() / seconds_a_sweep, *_PILOT_SWEEPS))
         began = self.control.used()
         style = pilot.usual_style(self.dynamics, sweeps)._replace(goal=self.goal)
+        self._hurried = sweeps == _PILOT_SWEEPS[0]
+        style = style._replace(repair_share=0) if self._hurried else style
         self.ladder = pilot.climb(self.dynamics, style, sweeps, self.seed, self.control)
         seconds = self.control.used() - began
         for outcome in self.ladder.outcomes:
@@ -212,7 +215,7 @@ class ConstrainedSearch:
         return [
             Entrant(hot, cold, style._replace(goal=self.goal), seconds_a_sweep)
             for hot, cold in windows
-            for style in _styles(self.dynamics)
+            for style in ([Style()] if self._hurried else _styles(self.dynamics))
         ]
 
     def _rounds(self, entrants: list[Entrant]) -> None:
@@ -268,6 +271,8 @@ class ConstrainedSearch:
         replicas = math.ceil(threads * math.ceil(replicas * len(entrants) / threads) / len(entrants))
         each = seconds / math.ceil(replicas * len(entrants) / threads)
         courses = [self._course(entrant, _sweeps_in(each, entrant)) for entrant in entrants]
+        if replicas < _REPLICAS:  # they give no statistics, but must be cold before the time is up
+            courses = [course._replace(seconds=each + 1e-3) for course in courses]
         self._longest = min(course.sweeps for course in courses)
         ends: list[list[np.ndarray | None]] = [[None] * replicas for _ in entrants]
         times = np.full((len(entrants), replicas), np.nan)
@@ -281,7 +286,7 @@ class ConstrainedSearch:
 
         self.control.share(work, [(k, replica) for replica in range(replicas) for k in range(len(entrants))])
         leading = [state for state in ends[0] if state is not None]
-        if len(leading) == replicas >= _REPLICAS or (leading and self.reported is None):
+        if len(leading) == replicas >= _REPLICAS:
             self.reported = Round(courses[0], leading, float(np.nansum(times[0])) / threads)
         if self._time_left():
             ranks = _ranks(self.model, np.array(ends).reshape(-1, self.model.size)).reshape(times.shape)

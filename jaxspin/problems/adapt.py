@@ -11,6 +11,8 @@ def as_problem(problem: object) -> Problem:
         return Problem(problem)
     if hasattr(problem, "vartype") and hasattr(problem, "to_numpy_vectors"):
         return from_bqm(problem)
+    if hasattr(problem, "is_feasible"):
+        raise TypeError(f"only anneal and solve take a {type(problem).__name__}: this needs a spin network")
     if not isinstance(problem, Problem):
         kinds = "Partition, MaxCut, Bisection, Ising, Qubo or Network"
         raise TypeError(f"expected a problem, not {type(problem).__name__}: wrap the data in a {kinds}")

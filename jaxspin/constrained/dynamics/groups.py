@@ -93,10 +93,13 @@ def _chosen_groups(counts: list[Count], variables: int) -> Groups:
 
     # Counts that take one variable from each of the same groups may be the columns of a matrix.
     crossing = defaultdict(list)
+    taken: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)  # so that no diagonal counts as one
     for count in others:
         column = {owner.get(member, -1): member for member in count.members}
-        if -1 not in column and len(column) == len(count.members):
-            crossing[tuple(sorted(column))].append((count, column))
+        lines = tuple(sorted(column))
+        if -1 not in column and len(column) == len(count.members) and taken[lines].isdisjoint(count.members):
+            crossing[lines].append((count, column))
+            taken[lines].update(count.members)
 
     groups = Groups(variables, kept_rows=[count.row for count in chosen if count.row >= 0])
     left = dict(enumerate(chosen))

@@ -32,6 +32,7 @@ TALLY = np.dtype(
         ("rate", float),  # by which the weight of a broken constraint rises in a sweep; 0 for fixed weights
         ("soft_rate", float),  # the same for soft constraints
         ("fall", float),  # of all weights in a sweep that has met a feasible state, as a share of `rate`
+        ("closing", bool),  # the weights of all hard constraints double in each sweep
         ("energy", float),  # the objective and the price of the soft constraints
         ("penalty", float),  # the weighted violations, as the moves feel them
         ("broken", int64),  # hard constraints
@@ -83,9 +84,11 @@ def rise(tally: np.record, weight: float, usual: float, price: float) -> float:
 
 @inline
 def decay(tally: np.record, soft: bool) -> float:
-    """The factor by which a sweep lowers the weights of hard constraints, or of soft ones."""
+    """The factor by which a sweep changes all weights of hard constraints, or of soft ones."""
     if soft:
         return 1 - tally.soft_rate * _SOFT_FALL
+    if tally.closing:
+        return 2.0
     return 1 - tally.rate * (tally.fall if tally.was_feasible else _INFEASIBLE_FALL)
 
 

@@ -53,6 +53,10 @@ class ScoreComparison:
         """Whether each state is worse than another, which has this value."""
         return self.misses(states, values, np.asarray(value).item(), self.score(other[None]).rounding[0])
 
+    def ranks(self, states: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Numbers that are lower for better states, and equal for equal values."""
+        return np.unique(-values if self.maximize else values, return_inverse=True)[1]
+
     def leader(self, states: np.ndarray) -> np.ndarray:
         """The best feasible state, or else the nearest miss. Of equals, the first."""
         return states[self.score(states).ranking(self.maximize)[0]].copy()
