@@ -61,7 +61,9 @@ class Contents:
         """Unpack block by block, so that a small file cannot fill the memory."""
         blocks = []
         try:
-            with xopen(io.BytesIO(packed), "rb", threads=0) as file:
+            with io.BytesIO(packed) as plain, xopen(plain, "rb", threads=0) as file:
+                if file is plain:
+                    return packed
                 while block := file.read(_BLOCK):
                     blocks.append(block)
                     checks.fits_in_memory(_COPIES * sum(map(len, blocks)), self.name, "it is too large")

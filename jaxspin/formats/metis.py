@@ -69,7 +69,8 @@ def _vertices(table: Table, size: int, weighted: bool) -> np.ndarray:
     if count > size or weighted:
         raise table.error(f"the header promises {size:,} vertices, but the file lists {count:,}")
     lines = np.array(table.lines[table.start :])
-    counted = lines - np.searchsorted(np.setdiff1d(list(table.comments), lines), lines)  # without comments
+    comments = np.setdiff1d(sorted(table.comments), lines, assume_unique=True)
+    counted = lines - np.searchsorted(comments, lines)
     vertices = counted[1:] - counted[0] - 1
     if count and vertices[-1] >= size:
         beyond = table.body[(vertices >= size).argmax() + 1]

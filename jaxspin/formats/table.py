@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
@@ -50,13 +50,12 @@ class Table:
         self.name = contents.name
         self.only_numbers = only_numbers
         self.comments: dict[int, str] = {}
-        self.text = "\n" + (contents.text if text is None else text).replace("\u2212", "-")
+        self.text = (contents.text if text is None else text).replace("\u2212", "-")
         if "#" in self.text and (match := _SPREADSHEET_ERROR.search(self.text)):
             raise self.error_at(match.start(), f"{match[0]!r} is a spreadsheet's error")
         if only_numbers:
             self.text = with_blanks(self.text)
         self._lines = self.text.split("\n")
-        del self._lines[0]
         self._remove(_NO_NUMBERS if only_numbers else _NO_DATA)
         if "#" in self.text:
             self._remove(re.compile("#.*") if only_numbers else _LATE_COMMENT)
@@ -78,11 +77,12 @@ class Table:
 
     def _remove(self, pattern: re.Pattern[str]) -> None:
         """Cut what matches off the ends of the lines. This is far quicker than a look at every line."""
-        line = -1
-        place = 0
-        for match in pattern.finditer(self.text):
-            line += self.text.count("\n", place, match.start() + 1)
-            place = match.start() + 1
+        line = place = 0
+        first = pattern.match("\n" + self._lines[0])  # which no line end precedes
+        for match in chain([first] if first else [], pattern.finditer(self.text)):
+            if match is not first:
+                line += self.text.count("\n", place, match.start() + 1)
+                place = match.start() + 1
             if self._lines[line]:
                 self._lines[line] = self._lines[line].removesuffix(match[0].lstrip("\n"))
                 if with_blanks(match[0]).strip():
@@ -290,7 +290,7 @@ class Table:
 
     def error_at(self, place: int, message: str) -> ValueError:
         """An error that points at the line of a place in `text`."""
-        return self.contents.error(self.text.count("\n", 1, place), message)
+        return self.contents.error(self.text.count("\n", 0, place), message)
 
 
 def column_names(columns: Columns) -> list[str]:
