@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: install run test lint docs experiments bench bench-search bench-other gpu gpu-search launches check-install
+.PHONY: install run test test-marked lint docs experiments bench bench-search bench-other gpu gpu-search launches check-install
 
 install: $(VENV)/.core
 
@@ -12,6 +12,9 @@ run: $(VENV)/.core
 
 test: lint
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-marked: $(VENV)/.test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "$(MARK)"
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
