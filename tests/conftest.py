@@ -17,12 +17,17 @@ LOOPS = {f"numba-{loop.name}": loop for loop in numba.LOOPS} | {
     f"jax-{loop.name}": loop for loop in jax_engine.LOOPS
 }
 
+# These lean on how NumPy, pandas, Numba and JAX parse, store, draw and trace.
+BY_VERSION = ("test_formats", "test_functional", "test_lifecycle", "test_random", "test_storage")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "[gpu-" in item.name or "-gpu-" in item.name:
             item.add_marker("gpu")
+        if item.path.stem in BY_VERSION:
+            item.add_marker("versions")
 
 
 @pytest.fixture(params=["numba", "jax"])

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import warnings
-from functools import cache
 
 import jax
 import jobs
@@ -29,7 +28,6 @@ from jaxspin.runtime.lifecycle import lifecycle
 RING = js.MaxCut(nx.cycle_graph(100))
 
 
-@cache
 def digests_on(count, kind):
     environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(count)}
     printed = subprocess.check_output([sys.executable, jobs.__file__, kind], env=environment)
@@ -38,10 +36,12 @@ def digests_on(count, kind):
     return digests
 
 
-@pytest.mark.parametrize(("counts", "kind"), [((2, 8), "plain"), ((3,), "accelerated")])
-def test_the_number_of_devices_changes_no_result(counts, kind):
-    for count in counts:
-        assert digests_on(count, kind) == digests_on(1, kind)
+@pytest.mark.parametrize(
+    ("count", "kind"), [pytest.param(8, "plain", marks=pytest.mark.devices), (3, "accelerated")]
+)
+def test_the_number_of_devices_changes_no_result(use_devices, count, kind):
+    use_devices(accelerated=kind == "accelerated", mesh=devices.visible().at_most(1).mesh)
+    assert digests_on(count, kind) == jobs.digests()
 
 
 @pytest.mark.gpu
@@ -53,6 +53,7 @@ def test_all_visible_devices_agree_with_one(use_devices):
     assert jobs.digests() == on_all
 
 
+@pytest.mark.devices
 def test_every_device_takes_an_equal_share():
     script = """if True:
         import jaxspin as js
@@ -239,6 +240,7 @@ def test_an_idle_gpu_gets_one_line(monkeypatch, tmp_path, card, chosen, lines):
     assert ["pip install '.[cuda]'" in str(warning.message) for warning in said] == [True] * lines
 
 
+@pytest.mark.versions
 def test_commands_keep_their_compiled_programs(tmp_path):
     environment = {name: value for name, value in os.environ.items() if "COMPILATION_CACHE" not in name}
     environment |= {"XDG_CACHE_HOME": str(tmp_path), "HOME": str(tmp_path), "JAX_LOG_COMPILES": "1"}

@@ -75,6 +75,7 @@ def test_both_get_the_result_of_one_process():
     assert first[0] == second[0] == first[1]
 
 
+@pytest.mark.devices
 def test_they_split_the_work_and_agree_on_seeds_stops_and_refusals():
     first, second = answers("""
         from jaxspin.annealing import execution
@@ -225,6 +226,7 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
         assert "holds a sweep with another" in error
 
 
+@pytest.mark.devices
 def test_without_a_launcher_the_refusal_says_how_to_launch():
     environment = {
         k: v for k, v in os.environ.items() if not k.startswith(("SLURM", "OMPI", "KUBERNETES", "JAX_CO"))
@@ -244,6 +246,7 @@ def test_without_a_launcher_the_refusal_says_how_to_launch():
         ({"JAX_COORDINATOR_BIND_ADDRESS": "127.0.0.2:5000"}, "127.0.0.2:5000"),
     ],
 )
+@pytest.mark.devices
 def test_the_coordinator_listens_only_at_its_own_address(monkeypatch, environment, address):
     slurm = {"JOB_ID": "1", "STEP_NODELIST": "node[03-04]", "NTASKS": "2", "PROCID": "0", "LOCALID": "0"}
     for name, text in ({f"SLURM_{name}": text for name, text in slurm.items()} | environment).items():
