@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -242,7 +243,7 @@ def test_an_idle_gpu_gets_one_line(monkeypatch, tmp_path, card, chosen, lines):
 
 @pytest.mark.versions
 def test_commands_keep_their_compiled_programs(tmp_path):
-    environment = {name: value for name, value in os.environ.items() if "COMPILATION_CACHE" not in name}
+    environment = {name: value for name, value in os.environ.items() if not re.match("JAX_.*CACHE", name)}
     environment |= {"XDG_CACHE_HOME": str(tmp_path), "HOME": str(tmp_path), "JAX_LOG_COMPILES": "1"}
     command = [sys.executable, "-m", "jaxspin", "partition", "-", "--backend", "jax", "--sweeps", "2"]
     first, second = (

@@ -3,6 +3,7 @@
 import errno
 import importlib
 import os
+import re
 import subprocess
 import sys
 from unittest import mock
@@ -191,7 +192,7 @@ def test_a_full_disk_costs_only_compilations(package, monkeypatch):
 
 
 def test_a_command_recovers_from_damage_to_the_cache_of_jax(tmp_path):
-    environment = {name: text for name, text in os.environ.items() if "COMPILATION_CACHE" not in name}
+    environment = {name: text for name, text in os.environ.items() if not re.match("JAX_.*CACHE", name)}
     command = [sys.executable, "-m", "jaxspin", "tsp", "--replicas=1", "--steps=400", "--seed=1"]
 
     def run():
