@@ -448,3 +448,140 @@ def test_the_commands_take_columns(typed, capsys, command, text, columns, best):
     with pytest.raises(SystemExit):
         main([command, str(typed(text)), "--columns", columns, "--replicas", "64", "--json"])
     assert json.loads(capsys.readouterr().out)["best"] == best
+
+
+# What only resembles a header, a weight, a comment or a matrix
+
+RING = {(5, 6): 1, (6, 7): 1, (7, 8): 1, (5, 8): 1}
+RING_FRAME = pd.DataFrame({"source": [5, 6, 7, 8], "target": [6, 7, 8, 5]})
+PROSE = ["source and target", "index offset 1", "x and y", "lat lon unused", "lat lon are not used here"]
+
+
+@pytest.mark.parametrize("comment", [*PROSE, "no weights", "from, to, and so on"])
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_prose_in_a_comment_names_no_columns(typed, comment, separator):
+    def under_comment(*rows):
+        return typed(" / ".join([f"# {comment}", *(row.replace(" ", separator) for row in rows)]))
+
+    graph = js.read_graph(under_comment("1 2 5", "2 3 6", "7 9 1", "9 1 2"))
+    assert edges(graph) == {(1, 2): 5, (2, 3): 6, (7, 9): 1, (1, 9): 2}
+    assert edges(js.read_graph(under_comment("5 6", "6 7", "7 8", "8 5"))) == RING
+    assert js.read_cities(under_comment("0 0", "3 4", "6 0", "9 9")).distances[0, 1] == 5
+    assert js.read_cities(under_comment("1 0 0", "2 3 4", "3 6 0", "4 9 9")).distances[0, 1] == 5
+    assert qubo(under_comment("1 1 -1", "1 2 4", "2 2 -2", "2 3 1")).optimum() == -2
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        (RING_FRAME.to_string(), {}, RING),
+        (RING_FRAME.set_axis([30, 4, 100, 2]).to_string(), {}, RING),
+        (RING_FRAME.set_axis(["p", "q"], axis=1).to_string(), {}, RING),
+        (RING_FRAME.rename_axis("i").to_string(), {}, RING),
+        (RING_FRAME.to_string(index=False), {}, RING),
+        (RING_FRAME.assign(weight=2).to_string(), {}, dict.fromkeys(RING, 2)),
+        (RING_FRAME.to_csv(index_label=False), {"columns": "2,3"}, RING),
+        (nx.to_pandas_edgelist(nx.MultiGraph(list(RING)), edge_key="key").to_csv(index=False), {}, RING),
+        ("Edges from A to B / 5 6 2 / 7 6 3", {}, {(5, 6): 2, (6, 7): 3}),
+        ("Index of all edges / 5 6 2 / 7 6 3", {}, {(5, 6): 2, (6, 7): 3}),
+        ("My edge list / 5 6 2 / 7 6 3", {}, {(5, 6): 2, (6, 7): 3}),
+        ("source target / 5 6 2 / 6 7 3", {}, {(5, 6): 2, (6, 7): 3}),
+        ("edge,from,to / 1,a,b / 2,b,c / 3,a,c", {}, {("a", "b"): 1, ("b", "c"): 1, ("a", "c"): 1}),
+        ("source,target,year / a,b,2020", {"columns": "1,2"}, {("a", "b"): 1}),
+        ("source,target,TravelCost (EUR) / a,b,3", {}, {("a", "b"): 3}),
+        ("source,target,rho / a,b,0.5", {}, {("a", "b"): 0.5}),
+        ("# from to km tax / a b 3 4", {"columns": "from,to,tax"}, {("a", "b"): 4}),
+        ('source,target / Depot,"Store # 1" # new', {}, {("Depot", "Store # 1"): 1}),
+        ("a,b,3 # new / b,c,4", {}, {("a", "b"): 3, ("b", "c"): 4}),
+        ("a b # new, since May / b c", {}, {("a", "b"): 1, ("b", "c"): 1}),
+        (",10,20,30 / 10,0,5,6 / 20,5,0,8 / 30,6,8,0", {}, {(10, 20): 5, (10, 30): 6, (20, 30): 8}),
+        (",10,20 / 10,0,5 / 20,5,0", {}, {(10, 20): 5}),
+        (",20,10 / 20,0,5 / 10,5,0", {"header": True}, {(20, 10): 5}),
+        ("id,p,q / 1,5,6 / 2,6,7 / 3,7,8", {"columns": "p,q"}, {(5, 6): 1, (6, 7): 1, (7, 8): 1}),
+    ],
+    ids=itertools.count(),
+)
+def test_the_right_columns_make_the_graph(typed, text, options, expected):
+    assert edges(js.read_graph(typed(text), **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (js.read_graph, "source,target / Depot,Store # 1 / Hub,Store # 2", "line 2: .*label in quotes"),
+        (js.read_graph, "source,target / Big Store # 1,Depot / Big Shop # 2,Hub", "line 2: .*in quotes"),
+        (js.read_cities, "x,y,name / 0,0,Gate # 1 / 3,4,Gate # 2", "line 2: .*label in quotes"),
+        (js.read_graph, RING_FRAME.to_csv(index_label=False), "--columns"),
+        (js.read_graph, "source,target,year / a,b,2020", "'year' the weight.*1,2,3 if so.*--columns 1,2"),
+        (js.read_graph, "line,from,to / 7,a,b", "'line' the weight.*2,3,1 if so.*--columns 2,3"),
+        (js.read_graph, "a,b,key / 5,6,0 / 6,7,0", "--columns"),
+        (js.read_graph, "id,p,q / 1,5,6 / 2,6,7 / 3,7,8", "--columns"),
+        (js.read_graph, "cost,p,q / 1,5,6 / 2,6,7 / 3,7,8", "--columns"),
+        (js.read_graph, "id,p,q,r / 1,5,6,1 / 2,6,7,1 / 3,7,8,1 / 4,8,5,1", "--columns"),
+        (qubo, "id,p,q / 1,5,6 / 2,6,7 / 3,7,8", "--columns"),
+        (
+            js.read_graph,
+            ",30,10,20 / 30,0,5,6 / 10,5,0,8 / 20,6,8,0",
+            "line 1: is a number missing.*--header",
+        ),
+        (js.read_numbers, "amount / unknown / missing / 3 / 5", "line 2: 'unknown' stands where"),
+        (js.read_numbers, "amount / pending / 3 / 5", "line 2: is 'pending' a header.*--columns"),
+        (js.read_numbers, 'amount / 3 / "" / 5', "line 3: .* stands where a number should"),
+        (js.read_numbers, '"" / 3 / 5', "line 1: .* stands where a number should"),
+        (js.read_numbers, "amount / 3 / ######## / 5", "line 3: .* stands where a number should"),
+        (
+            lambda path: js.read_numbers(path, columns="kg"),
+            "name,kg / a,lost / b,3 / c,4",
+            "line 2: is 'a,lost'",
+        ),
+        (js.read_numbers, "3,####,5", "line 1: '####' is a spreadsheet's error"),
+        (qubo, f"# maximize / # sense: min / {ROWS}", "line 2: the sense is stated again"),
+    ],
+    ids=itertools.count(),
+)
+def test_doubts_name_what_settles_them(typed, read, text, message):
+    with pytest.raises(ValueError, match=rf"input\.txt.*{message}"):
+        read(typed(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "notes"),
+    [
+        ("My parcels / kg / 3 / 5", [], "skipped 'My parcels'; skipped 'kg'"),
+        ("Parcels / kg / 3 / 5", ["--columns", "kg"], "skipped 'Parcels'; skipped 'kg'"),
+        ("name,kg / a,3 / b,5", ["--columns", "kg"], "skipped 'name,kg'; left out column 'name'"),
+        ("3 / ##### / # heavy / ##### / 5", [], "skipped 3 comments"),
+        (pd.DataFrame({"kg": [3, 5]}, [9, 4]).to_string(), [], "skipped 'kg'; left out column 1"),
+        ('My parcels / "" / kg / 3 / 5', [], "skipped 'My parcels'; skipped 'kg'"),
+        ("sep=, / kg / 3 / 5", [], "skipped 'sep=.*'; skipped 'kg'"),
+        ("3,,5", [], "skipped empty cells"),
+    ],
+)
+def test_partition_says_how_it_read_the_file(typed, capsys, text, options, notes):
+    with pytest.raises(SystemExit):
+        main(["partition", str(typed(text)), *options, "--replicas", "64"])
+    report = " ".join(capsys.readouterr().out.split())
+    assert re.search(f"Read from .* as a list: 2 numbers; {notes}", report)
+
+
+@pytest.mark.parametrize(
+    ("comment", "optimum", "note"),
+    [
+        ("const 5", 3, "plus the offset 5"),
+        ('{"offset": 5}', 3, "plus the offset 5"),
+        ("the offset is 5", -2, "did not apply 'offset is 5'"),
+        ("with an offset of 5", -2, "did not apply 'offset of 5'"),
+        ("offset 5 (already included)", -2, "did not apply 'offset 5'"),
+        ("scale 1:100", -2, "did not apply 'scale 1'"),
+        ("ObjectiveSense Maximize", 1, "maximised"),
+        ("maximize", 1, "maximised"),
+        ("sense=max, offset=5", 6, "maximised"),
+        ("Problem: maximize the cut", -2, "did not apply 'maximize'"),
+        ("max degree 3", -2, "couplings; both halves"),
+    ],
+)
+def test_a_stated_constant_or_sense_is_applied_or_noted(typed, comment, optimum, note):
+    path = typed(f"# {comment} / -1 4 / 0 -2")
+    assert qubo(path).optimum() == optimum
+    assert note in qubo(path).origin
+    assert "minimised" in qubo(path, maximize=False).origin

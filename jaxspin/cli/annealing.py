@@ -217,7 +217,9 @@ def partition(
     columns: Columns = None,
 ) -> Any:
     """Split numbers into two sets of nearly equal sum."""
-    return js.Partition(js.read_numbers(file, exact=True, columns=columns))
+    from ..formats.numbers import read_partition
+
+    return read_partition(file, columns=columns)
 
 
 @_annealing_command

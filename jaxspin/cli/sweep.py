@@ -140,7 +140,9 @@ def _subject(kind: str, file: str | None, metric: str | None, parameters: set[st
     if file is None:
         return generator(kind)
     if kind == "partition":
-        return js.Partition(js.read_numbers(file, exact=True))
+        from ..formats.numbers import read_partition
+
+        return read_partition(file)
     if kind in ("qubo", "ising"):
         return js.read_model(file, kind)
     graph = js.read_graph(file)

@@ -13,17 +13,11 @@ from ..tsp.instance import CITY_LIMIT, Tsp, is_matrix
 from ..tsp.metrics import great_circles
 from .arrays import one_array, saved_format
 from .contents import Contents, Source
+from .headings import city_kind, named_axes
 from .matrices import distance_matrix, is_name
 from .table import Columns, Table
 from .text import as_labels, counts_up
 from .tsplib import is_tsplib, tsplib_cities
-
-_HEADINGS = {  # in small letters, with blanks between the words
-    "latitude": r"(.* )?(lat|\w*latitude?)( .*)?",
-    "longitude": r"(.* )?(lon|lng|long(?= deg| dd|$)|\w*longitude?)( .*)?",
-    **{axis: rf"((coord|pos)\w* )?{axis}( ?(coord|pos)\w*| (k?m|mi|ft|px))?" for axis in "xyz"},
-    "id": r"(?=.)(city|town|place|node|stop)? ?(id|name|label|no|number)?|index",
-}
 
 
 def read_cities(source: Source, metric: str | None = None, *, columns: Columns | None = None) -> Tsp:
@@ -60,7 +54,7 @@ def read_cities(source: Source, metric: str | None = None, *, columns: Columns |
             if len(table.body) > CITY_LIMIT + 2:  # a count and a header may yet be among them
                 raise table.error(f"there are more rows than the limit of {CITY_LIMIT:,} cities", -1)
             table.require_closed_quotes()
-            headed = columns or any(map(_axes, table.headings()))
+            headed = columns or any(map(named_axes, table.headings()))
             if headed or (found := distance_matrix(matrix := copy(table))) is None:
                 return _table_of_coordinates(table, metric, columns)
             distances, names = found
@@ -89,16 +83,16 @@ def _located(
 def _table_of_coordinates(table: Table, metric: str | None, chosen: Columns | None) -> Tsp:
     """The coordinates are in the chosen columns, under the usual headings, or all the numbers there are."""
     table.skip_size_line()
-    header = next(filter(_axes, table.headings()), table.header)
-    if len(table.header) == 1 and header in table.headings()[1:-1]:
+    header = next(filter(named_axes, table.headings()), table.header)
+    if len(table.header) == 1 and header in table.headings()[1 : table.start]:
         raise table.error(f"{table.shown(table.start - 1)} has no coordinates", table.start - 1)
     header = [""] * (len(header) == table.width - 1) + header  # R leaves the row names unheaded
-    kinds = list(map(_kind, header)) + [""] * table.width
+    kinds = list(map(city_kind, header)) + [""] * table.width
     wordy = [k for k in range(table.width) if 2 * sum(map(is_name, table.column(k))) > len(table.body)]
     labels = [k for k, kind in enumerate(kinds) if kind == "id"] + wordy + [0] * table.indexed
     if chosen:
         columns = table.chosen(chosen, (2, 3))
-    elif not (columns := [k for axis in _axes(header) for k, kind in enumerate(kinds) if kind == axis]):
+    elif not (columns := [k for axis in named_axes(header) for k, kind in enumerate(kinds) if kind == axis]):
         labels = labels or _numbering_column(table)
         columns = [k for k in range(table.width) if k not in labels and any(table.column(k))]
     _check_columns(table, header, columns, bool(chosen))
@@ -126,8 +120,10 @@ def _check_columns(table: Table, header: list[str], columns: list[int], chosen: 
     if not columns or all(map(is_name, table.cells(table.start))):
         raise table.error(f"expected coordinates or distances, found {table.shown(table.start)}")
     names = [header[k] for k in columns if k < len(header) >= table.width and is_name(header[k])]
-    kinds = list(map(_kind, names))
-    doubtful = kinds != list(_axes(header)) if _axes(header) else len(names) == 3 or "latitude" in kinds
+    kinds = list(map(city_kind, names))
+    doubtful = (
+        kinds != list(named_axes(header)) if named_axes(header) else len(names) == 3 or "latitude" in kinds
+    )
     if doubtful and not chosen:
         doubt = f"which of {', '.join(names):.80} are coordinates? Give --columns"
         raise table.error(doubt, max(table.start - 1, 0))
@@ -157,18 +153,6 @@ def _numbering_column(table: Table) -> list[int]:
     if table.width == 3 and distinct and not counts_up(firsts):
         raise table.error("the first column could hold ids or x: add the header id,x,y or x,y,z")
     return [0] * (table.width > 2 and counts_up(firsts))
-
-
-def _kind(heading: str) -> str:
-    """What a heading names, if it is a usual one. What stands in brackets is ignored."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\S)\s*[(\[].*", " ", heading))
-    return next((kind for kind in _HEADINGS if re.fullmatch(_HEADINGS[kind], " ".join(words).lower())), "")
-
-
-def _axes(headings: list[str]) -> tuple[str, ...]:
-    """Latitude and longitude if both are among the headings, or else x, y and perhaps z."""
-    kinds = set(map(_kind, headings))
-    return next((axes for axes in [("latitude", "longitude"), (*"xyz",), (*"xy",)] if kinds >= {*axes}), ())
 
 
 def _as_ids(names: list[str]) -> list[Hashable]:

@@ -11,16 +11,14 @@ import numpy as np
 
 from .contents import Contents
 from .entries import Entries, Options
+from .headings import END, ID, WEIGHT, is_quantity, names_ends
 from .labels import labelled_entries, numbered_entries
-from .table import ID_HEADING, MOST_TITLES, Table, column_names
+from .table import MOST_TITLES, Table, column_names
 from .text import counts_up, meant_as_number
 
 VARTYPE = re.compile(r"#.*?vartype[ \t]*[:=][ \t]*(\w*)", re.IGNORECASE)
 _SAMPLE = 1000  # rows that show what a column holds
 _KINDS = {"SPIN": "ising", "BINARY": "qubo"}
-_END = "source|src|from|start|head|tail|target|dst|dest|destination|to|end|node|vertex|var|row|col|column"
-_END_NAME = re.compile(rf"(({_END})[ _-]?)+(n?id|[12abuv])?|n?id[ _-]?[12]|[uvij]", re.IGNORECASE)
-_WEIGHT_NAME = re.compile(r"(edge[ _-]?)?weights?|w|value|bias", re.IGNORECASE)
 _NO_INDEX = re.compile(r"-[\d.]+|\d*\.\d+")
 _ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}")  # as networkx writes them
 
@@ -30,14 +28,15 @@ def edge_list(table: Table, options: Options) -> Entries:
     table.doubt = "a comment or an edge"
     _place_header(table, options)
     names = next((cells for cells in table.headings() if names_ends(cells, table.width)), table.header)
-    names = names if len(names) >= table.width else []
+    separated = table.separator or "\t" in "".join(table.rows[: table.start])  # or a wider row is a title
+    names = names if len(names) == table.width or (len(names) > table.width and separated) else []
     counts = (2, 3) if options.graph else (3,)
     columns = table.chosen(options.columns, counts) if options.columns else _columns(table, names, counts)
     entries = numbered_entries(table, columns) or labelled_entries(table, columns, len(names))
     if options.header is None:
         _check_first_rows(table, entries)
     entries.notes += table.notes(names, columns)
-    if names and columns[2:] and not _WEIGHT_NAME.fullmatch(names[columns[2]]):
+    if names and columns[2:] and not WEIGHT.fullmatch(names[columns[2]]):
         entries.notes.append(f"the weights are {names[columns[2]][:40]!r}")
     _warn_of_slips(entries)
     return entries
@@ -55,11 +54,6 @@ def coo(table: Table, options: Options) -> Entries:
                 raise table.contents.error(line, "the vartype must be either SPIN or BINARY")
             entries.kind = _KINDS[match[1].upper()]
     return replace(entries, repeats="sum")
-
-
-def names_ends(cells: list[str], width: int = 0) -> bool:
-    """Whether a row of at least `width` cells has the usual names of an edge's two ends."""
-    return len(cells) >= width and sum(bool(_END_NAME.fullmatch(cell)) for cell in cells) == 2
 
 
 def without_attributes(contents: Contents) -> str | None:
@@ -101,22 +95,30 @@ def _place_header(table: Table, options: Options) -> None:
 
 
 def _columns(table: Table, names: list[str], counts: tuple[int, ...]) -> list[int]:
-    """Those of the two ends and of the weight. Beside named ends, a lone column of numbers is the weight."""
+    """Those of the two ends and of the weight, by their headings or else by their order."""
     columns = list(range(table.indexed, table.width))
     if names_ends(names):
-        ends = [k for k, name in enumerate(names) if _END_NAME.fullmatch(name)]
-        others = [k for k in range(table.indexed, len(names)) if k not in ends]
-        others = [k for k in others if not ID_HEADING.fullmatch(names[k])]
-        weights = [k for k in others if _WEIGHT_NAME.fullmatch(names[k])]
+        ends = [k for k, name in enumerate(names) if END.fullmatch(name)]
+        others = [k for k in range(table.indexed, len(names)) if k not in ends and not ID.fullmatch(names[k])]
+        weights = [k for k in others if WEIGHT.fullmatch(names[k])]
         columns = ends + (weights or [k for k in others if any(map(_is_value, table.column(k, _SAMPLE)))])
-        doubtful = len(columns) > 3
-    else:
-        numbered = names and ID_HEADING.fullmatch(names[0]) and counts_up(table.column(0, _SAMPLE))
-        misplaced = names and any(_WEIGHT_NAME.fullmatch(names[k]) for k in columns[:2])
-        doubtful = len(columns) > 3 or bool(misplaced or (numbered and len(columns) == 3))
-        if not doubtful and len(names) > table.width and table.width == 2 + table.indexed:
-            doubtful = any(map(_is_value, table.column(table.width, _SAMPLE)))
-    if doubtful:
+        unknown = len(columns) == 3 and 2 in counts and not is_quantity(names[columns[2]])
+        if unknown and all(map(str.isdecimal, table.column(columns[2], _SAMPLE))):  # as years and kinds are
+            pair, triple = (",".join(str(k + 1) for k in used) for used in (ends, columns))
+            advice = f"Give --columns {triple} if so, and otherwise --columns {pair}"
+            raise table.error(f"is {names[columns[2]][:40]!r} the weight? {advice}", max(table.start - 1, 0))
+        doubtful = False
+    elif names:
+        telling = any(ID.fullmatch(names[k]) or is_quantity(names[k]) for k in columns)
+        doubtful = len(columns) == 3 and telling and not is_quantity(names[columns[2]])
+        doubtful &= bool(table.separator) or counts_up(table.column(0, _SAMPLE))  # or this may be a title
+        doubtful |= any(WEIGHT.fullmatch(names[k]) for k in columns[:2])
+        if len(columns) == 2 and len(names) > table.width:
+            doubtful |= any(map(_is_value, table.column(table.width, _SAMPLE)))
+    else:  # a header may leave out the weight, or an index
+        short = len(table.header) == table.width - 1 and names_ends(table.header)
+        doubtful = short and counts_up(table.column(0, _SAMPLE))
+    if doubtful or len(columns) > 3:
         raise table.error("which columns hold the two ends and the weight? Give --columns")
     if len(columns) not in counts:
         wanted = "two labels and perhaps a weight" if 2 in counts else "two labels and a weight"

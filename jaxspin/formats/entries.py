@@ -21,8 +21,13 @@ DUPLICATES = ("sum", "merge")  # the rules that users may ask for
 _MOST_UNUSED = 10_000_000  # declared vertices that no entry names
 _VERTEX_BYTES = 100  # that even one replica takes
 _CONSTANT = re.compile(
-    r"\b(?:(?:objective|obj|energy|global)[ _]?)?(offset|constant|scale)(?:[ _](?:term|factor))?\b"
-    r"(?:[\s\",;]*([:=]))?[\s\",;]*([-+.\d]\S*?)[\",;]*(?=\s|$|[,;][A-Za-z])",
+    r"\b(?:(?:objective|obj|energy|global)[ _]?)?(offset|const(?:ant)?|scale)(?:[ _](?:term|factor))?\b"
+    r"(?:[\s\",;]*(?:[:=]|is\b|of\b))?[\s\",;]*([-+.\d]\S*?)[\",;]*(?=[\s:)}]|$|[,;][A-Za-z])",
+    re.IGNORECASE,
+)
+_SENSE = re.compile(
+    r"\b(?:(?:(?:obj(?:ective)?[ _]?)?sense|objective|direction)[\s\",;:=]*|(?=m..imi[sz]))"
+    r"(max|min)(?:imum|imi[sz](?:e|ed|ing|ation))?\b",
     re.IGNORECASE,
 )
 
@@ -80,30 +85,29 @@ class Entries:
         self.columns = np.append(self.columns, np.arange(self.size))
         self.weights = np.append(self.weights, linear)
 
-    def take_constants(self, table: Table) -> None:
-        """Take the offset and the scale that comments and titles state, as QOBLIB and bqpjson write them."""
-        titles = {
-            table.lines[row]: table.rows[row]
-            for row in range(table.start)
-            if _CONSTANT.search(table.rows[row])
-        }
+    def take_constants(self, table: Table, graph: bool = False) -> None:
+        """Take the offset, scale and sense that comments and titles state, as QOBLIB and bqpjson do."""
+        titles = {table.lines[row]: table.rows[row] for row in range(table.start)}
         stated: dict[str, float] = {}
         for line, text in (table.comments | titles).items():
             # A statement stands alone, or among others such as vartype=SPIN. In a sentence it is only noted.
-            alone = not re.search(r"\w", re.sub(r"\w+\s*[:=]\s*\S+|\(.*\)", "", _CONSTANT.sub("", text)))
-            for match in _CONSTANT.finditer(text):
-                name = "scale" if match[1].lower() == "scale" else "offset"
-                if not alone:
-                    self.notes.append(f"did not apply {match[0]!r}, in line {line + 1}")
+            rest = re.sub(r"\w+\s*[:=]\s*[^\s|]+", "", _SENSE.sub("|", _CONSTANT.sub("|", text)))
+            for match in [*_CONSTANT.finditer(text), *(() if graph else _SENSE.finditer(text))]:
+                word = match[1].lower()
+                name = "sense" if match.re is _SENSE else "scale" if word == "scale" else "offset"
+                if re.search(r"\w", rest):
+                    if name != "sense" or (word == "max") != self.maximize:
+                        self.notes.append(f"did not apply {match[0]!r}, in line {line + 1}")
                     continue
                 try:
-                    value = number(match[3])
+                    value = word == "max" if name == "sense" else number(match[2])
                 except ValueError as error:
                     raise table.contents.error(line, f"the {name} {error}") from None
                 if stated.setdefault(name, value) != value:
                     raise table.contents.error(line, f"the {name} is stated again, with another value")
         self.offset = stated.get("offset", self.offset)
         self.scale = stated.get("scale", self.scale)
+        self.maximize = bool(stated.get("sense", self.maximize))
 
     def first_with(self, index: int) -> int:
         """The first entry in that row or column."""

@@ -6,6 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from .entries import Entries, Options, from_matrix
+from .headings import ID
 from .table import Table
 from .text import as_labels, counts_up, meant_as_number
 
@@ -20,11 +21,16 @@ _Distances = tuple[np.ndarray, list[str]]  # and the names of the cities, if the
 def text_matrix(table: Table, options: Options) -> Entries:
     """Rows of numbers, perhaps below their count, and with any labels above them, beside them, or both."""
     above, beside = _labels(table, options.header)
-    _doubt_corner(table, above, options.header, "give --header if the first row and column are labels")
+    rising = options.graph and all(map(str.isdecimal, beside)) and sorted(set(beside), key=int) == beside
+    _doubt_corner(
+        table, above, options.header or rising, "give --header if the first row and column are labels"
+    )
     size = max(table.width - bool(beside), 1)
     above = above[-size:] if size <= len(above) <= table.width else []
     if options.header is not None and options.header != bool(above):
         raise table.error(f"to be square, this matrix names {'the' if above else 'no'} columns", 0)
+    if above and not beside and ID.fullmatch(above[0]):
+        raise table.error(f"the column {above[0]!r} is no part of a matrix: give --columns", table.start - 1)
     square = table.values(table.body, size, f"{size} cells, as in other rows", bool(beside)).reshape(-1, size)
     if len(square) != size:
         raise table.error(f"a matrix must be square, but this one is {len(square)} x {size}", -1)

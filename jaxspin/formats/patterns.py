@@ -17,7 +17,8 @@ from .._base.output import replacing
 from ..memory.form import ORDERS, as_array, flattened, pixels
 from .arrays import one_array, saved_format
 from .contents import Contents, Source
-from .table import ID_HEADING, Table
+from .headings import ID
+from .table import Table
 from .text import counts_up, number, with_blanks
 
 IMAGE_SUFFIXES = ".png .pbm .pgm .ppm .pnm .bmp .gif .tif .tiff .jpg .jpeg .webp".split()  # noqa: SIM905
@@ -153,7 +154,7 @@ def _rows(contents: Contents) -> np.ndarray:
     if table.width > 2 and len(table.body) > 1 and counts_up(table.cells(table.start)):
         table.start += 1  # pandas numbers the columns
     header = table.header if len(table.header) == table.width else [""]
-    indexed = table.indexed or bool(ID_HEADING.fullmatch(header[0]) or _NAME.fullmatch(header[0]))
+    indexed = table.indexed or bool(ID.fullmatch(header[0]) or _NAME.fullmatch(header[0]))
     if named := [name for name in header[indexed:] if _NAME.fullmatch(name) or name.lower() == "id"]:
         raise table.error(f"the column {named[0]!r} is no neuron: remove it", table.start - 1)
     if indexed and (header[0] or not counts_up(table.column(0))):

@@ -80,7 +80,7 @@ def read_model(
         kind: "qubo" or "ising". Needed where the file does not say.
         format: "qbsolv", "biqmac", "orlib", "coo", "bqm", "rudy", "mtx", "matrix", "numpy", "mat" or "json".
             Recognised by default.
-        maximize: by default only OR-Library's problems are maximised.
+        maximize: by default as the file states; if it does not, only OR-Library's problems are maximised.
         instance: which problem of an OR-Library file, counted from 1.
         header, duplicates, columns: as for `read_graph`.
 

@@ -14,6 +14,7 @@ from .arrays import saved_entries, saved_format
 from .bqm import bqm_file
 from .contents import Contents
 from .entries import Entries, Options
+from .headings import names_ends
 from .market import BANNER, matrix_market
 from .matrices import text_matrix
 from .metis import metis
@@ -79,7 +80,7 @@ class Reading:
         entries = FORMATS[name].read(view, self.options)
         if isinstance(view, Table):
             entries.notes += view.notes() if view.only_numbers else []
-            entries.take_constants(view)
+            entries.take_constants(view, self.options.graph)
         return entries
 
     def recognise(self) -> tuple[str, Entries]:
@@ -101,7 +102,7 @@ class Reading:
             except ValueError as error:
                 errors.append(str(error))
         if not declared:
-            self._weigh(fitting)
+            self._weigh(fitting, "edges" in candidates)
             if list(fitting) == ["biqmac"] and fitting["biqmac"].labels:
                 advice = "give --format rudy if a pair counts once, or biqmac if twice"
                 raise self.numbers.error(f"unlike Biq Mac, this counts from 0: {advice}")
@@ -148,7 +149,9 @@ class Reading:
         header = head.cells(head.start)
         widths = [len(head.cells(row)) for row in head.body[1:]]
         told = self.options.header is not None or self.options.columns
-        if told or not all(word.isascii() and word.isdigit() for word in header):
+        labelled = widths == [len(header) + 1] * len(header) and self.table.width == widths[0]
+        labelled = labelled and not self.table.cells(head.start)[0]  # a matrix with an empty corner
+        if told or labelled or not all(word.isascii() and word.isdigit() for word in header):
             return self._tables()
         usual, share = Counter(widths or [len(header)]).most_common(1)[0]
         if len(header) == 1 and widths[:2] == [2, 3]:
@@ -175,11 +178,11 @@ class Reading:
         table = self.table
         if len(table.body) > table.width + MOST_TITLES or (self.options.graph and table.width < 3):
             return [listed]
-        if self.options.columns or any(map(edges.names_ends, [*table.headings(), table.cells(table.start)])):
+        if self.options.columns or any(map(names_ends, [*table.headings(), table.cells(table.start)])):
             return [listed, "matrix"][: 1 + (table.header[1:] == table.column(0))]
         return [listed, "matrix"] if table.width - table.indexed in (2, 3) and table.width > 2 else ["matrix"]
 
-    def _weigh(self, fitting: dict[str, Entries]) -> None:
+    def _weigh(self, fitting: dict[str, Entries], may_be_edges: bool) -> None:
         """Drop the readings that fit only by chance, and refuse those that rest on a guess."""
         if self.options.header is None and self.contents.suffix not in FORMATS["edges"].suffixes:
             self._doubt_first_entry(fitting)
@@ -190,10 +193,13 @@ class Reading:
         usual = symmetric or (square.rows <= square.columns).all() or (square.rows >= square.columns).all()
         sized = square.size == 3 and len(self.table.body) == 4 and len(self.table.cells(self.table.start)) < 3
         unlikely = (sized and not symmetric) or (self.options.graph and any(i == j for i, j in cells))
-        if square.labels and self.table.header[1:] == self.table.column(0):
+        if (
+            square.labels
+            and (self.table.header or self.table.cells(0))[1:] == self.table.column(0)[-square.size :]
+        ):
             fitting.clear()
             fitting["matrix"] = square
-        elif unlikely and len(fitting) > 1:
+        elif unlikely and (len(fitting) > 1 or may_be_edges):
             del fitting["matrix"]
         elif sized and not usual:
             raise self.table.error("are these entries, or a matrix? Correct them, or give --format matrix")

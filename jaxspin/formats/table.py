@@ -10,18 +10,19 @@ from itertools import chain, compress
 import numpy as np
 
 from .contents import Contents
-from .text import counts_up, meant_as_number, number, quick_numbers, with_blanks
+from .headings import INDEX, is_no_prose
+from .text import counts_up, is_number, meant_as_number, number, quick_numbers, with_blanks
 
 Columns = str | Sequence[str | int]  # headings, or places counted from 1; a string separates them by commas
 MOST_TITLES = 10  # rows above a list or a matrix that recognition allows for
-ID_HEADING = re.compile(r"((edge|row|pattern)[ _]?)?(id|idx|no\.?|nr\.?|number)|row", re.IGNORECASE)
 
 _SEPARATORS = ("\t", ";", ",", "|")  # the first that a row holds separates it; otherwise blanks do
 _NO_DATA = re.compile(r'\n(?!\w)(?:(?:[^\S\n]|[,;|"])*$|[^\S\n]*(?:[#%]|"[#%](?=[ "%])).*)', re.MULTILINE)
 _NO_NUMBERS = re.compile(r"\n[^\S\n]*(?:$|[#%].*)", re.MULTILINE)
 _LATE_COMMENT = re.compile(r'#(?<=[ \t]#)(?![^ \t\n])[^"\n]*$', re.MULTILINE)
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC)!)")
-_INDEX_HEADING = re.compile(r"|#|index|level_0|unnamed: \d+", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(  # and a cell too narrow for its number
+    r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC)!|##+(?=[,;])|(?<=\d[,;\t]#)##+(?!\S))"
+)
 _DECIMAL_COMMA = re.compile(r'\s*([^\s,"]+\s+){2,}[-+]?\d+,\d+\s*')  # in the last of several columns
 _SAMPLE = 20  # rows from each end
 _CHUNK = 2**14  # rows
@@ -74,6 +75,7 @@ class Table:
         self.start = 0
         self._size_line: tuple[int, int] | None = None  # its row, and the size
         self.skip_headings()
+        self._refuse_cut_labels()
 
     def _remove(self, pattern: re.Pattern[str]) -> None:
         """Cut what matches off the ends of the lines. This is far quicker than a look at every line."""
@@ -94,6 +96,16 @@ class Table:
             raise self.error("this comma could be a decimal mark: write a point", self.rows.index(doubtful))
         empty_corner = any(row[0] == "\t" for row in self.rows[:MOST_TITLES]) and sample[0][0] != "\t"
         return separator or ("\t" if empty_corner and " " not in sample[0].strip() else None)
+
+    def _refuse_cut_labels(self) -> None:
+        """Where cells may hold blanks, ` # ` after a word may go on with that label, as in `Store # 1`."""
+        for line, comment in () if self.only_numbers else self.comments.items():
+            before = self._lines[line].rstrip()
+            if not before or before[-1] in ',;|"' or is_number(self.split(before)[-1]):
+                continue
+            if (self.separator and line >= self.lines[self.start]) or re.search(r"\S[,;|\t]\S", comment):
+                advice = "Put the label in quotes, or the comment on a line of its own"
+                raise self.contents.error(line, f"is {comment[:40]!r} a comment or in a label? {advice}")
 
     # Rows and cells
 
@@ -210,17 +222,29 @@ class Table:
 
     @property
     def header(self) -> list[str]:
-        """The cells of the row above the data. R's header, which leaves out the row names, is filled up."""
-        cells = self.cells(self.start - 1) if self.start else []
-        quoted = cells and self.rows[self.start - 1][0] == self.rows[-1][0] == '"'
-        by_r = quoted and len(cells) == self.width - 1 > 1 and counts_up(self.column(0, _SAMPLE), (1,))
-        return ["", *cells] if by_r else cells
+        """The cells of the row above the data."""
+        return self._heading(self.start - 1) if self.start else []
 
-    def headings(self) -> list[list[str]]:
-        """What may name the columns, nearest first: the header, the rows above it, and a comment above."""
-        rows = [self.header, *map(self.cells, range(self.start - 2, -1, -1)[:MOST_TITLES])]
+    def _heading(self, row: int) -> list[str]:
+        """The cells of a row above the data. R's and those that pandas prints get one for the index."""
+        cells = self.cells(row)
+        if len(cells) != self.width - 1 or not self.body:
+            return cells
+        quoted = len(cells) > 1 and self.rows[row][0] == self.rows[-1][0] == '"'
+        ends = [[word.end() for word in re.finditer(r"\S+", self.rows[k])] for k in (row, self.start)]
+        aligned = not self.separator and self.rows[row][0] == " " and ends[0] == ends[1][1:]
+        return ["", *cells] if aligned or (quoted and counts_up(self.column(0, _SAMPLE), (1,))) else cells
+
+    def headings(self, any_comment: bool = False) -> list[list[str]]:
+        """What may name the columns, nearest first: the rows above the data, and a comment above those.
+
+        The comment must have a cell for each column, and be no prose unless `any_comment`.
+        """
+        rows = [self._heading(row) for row in range(self.start - 1, -1, -1)[: MOST_TITLES + 1]]
         first = next(line for line, text in enumerate(self._lines) if text)
-        return [*rows, self.split(self.comments.get(first - 1, " ")[1:])]
+        cells = self.split(self.comments.get(first - 1, " ")[1:])
+        named = any_comment or cells[:1] == [""] or is_no_prose(cells, bool(self.separator))  # "#,p,q"
+        return [*rows, cells] if named and len(cells) == self.width else rows
 
     def above(self, columns: list[int]) -> str:
         """All that the headings say of these columns."""
@@ -229,12 +253,13 @@ class Table:
     @property
     def indexed(self) -> bool:
         """Whether the first column is an index, under a heading that pandas, R or a spreadsheet gives one."""
-        header = self.header or self.headings()[-1]
-        return 1 < len(header) >= self.width and bool(_INDEX_HEADING.fullmatch(header[0]) and header[1])
+        header = next((cells for cells in self.headings() if len(cells) >= self.width), [])
+        fits = self.separator or len(header) == self.width
+        return len(header) > 1 and bool(fits and INDEX.fullmatch(header[0]) and header[1])
 
     def chosen(self, columns: Columns, counts: tuple[int, ...]) -> list[int]:
         """The places of the columns that the user names, of which there must be one of `counts`."""
-        headings = [[cell.casefold() for cell in cells] for cells in self.headings()]
+        headings = [[cell.casefold() for cell in cells] for cells in self.headings(any_comment=True)]
         places = []
         for name in column_names(columns):
             if name.isdecimal() and 1 <= int(name) <= self.width:

@@ -46,6 +46,11 @@ def as_labels(words: list[str]) -> list[int] | list[str]:
     return list(map(int, words)) if all(map(_WHOLE.fullmatch, words)) else words
 
 
+def is_number(word: str) -> bool:
+    """Whether a word is a number, or `nan` or `inf`."""
+    return bool(_NUMBER.fullmatch(word)) or word.lower() in ("nan", "inf")
+
+
 def meant_as_number(word: str) -> bool:
     """Whether a word is a number, a mistyped one, or the mark of a missing one."""
     return bool(_MEANT_AS_NUMBER.match(word))
