@@ -14,7 +14,8 @@ MILLION_SPINS = "js.anneal(instances.sparse_glass(10**6, 6, {!r}), 256, 100)"
 
 
 def measure(name: str, *command: str, cache: str) -> None:
-    began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+    began = time.perf_counter()
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
     job = subprocess.Popen(
         [sys.executable, *command], stdout=subprocess.DEVNULL, env=environment, cwd=Path(__file__).parent
     )

@@ -50,13 +50,15 @@ def thrml_rate(job: Job, replicas: int, sweeps: int) -> float:
     from thrml.models import IsingEBM, IsingSamplingProgram, hinton_init
 
     network = job.problem.network
-    nodes, pairs = [thrml.SpinNode() for _ in range(network.size)], network.terms.over_spins()[1].tocoo()
+    nodes = [thrml.SpinNode() for _ in range(network.size)]
+    pairs = network.terms.over_spins()[1].tocoo()
     sites = ordering.visiting_order(network.fixed.couplings, "colored", np.ones(network.size, bool))
     level = ordering.levels(network.fixed.couplings, sites)
     blocks = [thrml.Block([nodes[site] for site in sites[level == k]]) for k in np.unique(level)]
     edges = [(nodes[i], nodes[j]) for i, j in zip(*pairs.coords, strict=True)]
     model = IsingEBM(nodes, edges, jnp.array(network.bias), jnp.array(-pairs.data, float), jnp.array(1.0))
-    program, schedule = IsingSamplingProgram(model, blocks, []), thrml.SamplingSchedule(sweeps, 1, 1)
+    program = IsingSamplingProgram(model, blocks, [])
+    schedule = thrml.SamplingSchedule(sweeps, 1, 1)
     run = jax.jit(jax.vmap(lambda key, start: thrml.sample_states(key, program, schedule, start, [], blocks)))
     keys = jax.random.split(jax.random.key(1), replicas)
     starts = hinton_init(jax.random.key(2), model, blocks, (replicas,))
@@ -72,7 +74,9 @@ def card(_: Path, shrink: int) -> None:
 
 def speed(data: Path, shrink: int) -> None:
     """All figures are of one device, like those of the peers."""
-    one, replicas, seconds = devices.visible().at_most(1), instances.GPU_REPLICAS // shrink, {}
+    one = devices.visible().at_most(1)
+    replicas = instances.GPU_REPLICAS // shrink
+    seconds = {}
     devices.visible = lambda: one
     columns = "Loop", "Compiling, s", "Call, ms", "Updates per ns", "Target", "Launches", "x vmap", "x thrml"
     heading(f"{replicas:,} replicas on {jax.local_devices()[0].device_kind}", "Work", "Order", *columns)
@@ -81,7 +85,8 @@ def speed(data: Path, shrink: int) -> None:
         call = partial(js.anneal, job.problem, sweeps=sweeps, order=job.order, backend="jax", seed=1)
         first = call(replicas)
         seconds[job.name] = wall = warm_seconds(partial(call, replicas))
-        rate, compared = replicas * sweeps * job.problem.size / wall / 1e9, ["", "", ""]
+        rate = replicas * sweeps * job.problem.size / wall / 1e9
+        compared = ["", "", ""]
         if job.target:
             compared[:2] = (
                 f"{warm_seconds(partial(call, NARROW)) / wall:.0%}",

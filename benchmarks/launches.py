@@ -55,14 +55,18 @@ class Compiler:
     """Takes the place of `devices._run`."""
 
     def __init__(self, run: Any) -> None:
-        self.run, self.answers = run, {}
-        self.seconds, self.bytes, self.kernels = 0.0, 0, (0.0, 0.0)
+        self.run = run
+        self.answers = {}
+        self.seconds = 0.0
+        self.bytes = 0
+        self.kernels = (0.0, 0.0)
 
     def __call__(self, function: Any, _: Mesh, *given: Any) -> Any:
         leaves, structure = jax.tree.flatten(given)
         key = function, structure, *((np.shape(leaf), leaf.dtype) for leaf in leaves)
         if key not in self.answers:
-            began, specs = time.perf_counter(), (PartitionSpec(), *[PartitionSpec("devices")] * 2)
+            began = time.perf_counter()
+            specs = (PartitionSpec(), *[PartitionSpec("devices")] * 2)
             lowered = self.run.lower(function, h100(), *map(on_the_card, given, specs))
             compiled = lowered.compile({"xla_gpu_autotune_level": 0})
             self.seconds += time.perf_counter() - began
@@ -89,7 +93,8 @@ def on_the_card(tree: Any, spec: PartitionSpec) -> Any:
 
 
 if __name__ == "__main__":
-    options, run = arguments(__doc__), devices._run
+    options = arguments(__doc__)
+    run = devices._run
     pretended = replace(devices.visible().at_most(1), accelerated=True, memory=60e9)
     devices.visible = lambda: pretended
     columns = (

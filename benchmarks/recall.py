@@ -30,7 +30,8 @@ def capacity(size: int = 500, sets: int = 10) -> None:
         ("unlearning", 0.4),
         ("projection", 0.5),
     ):
-        overlaps, seconds = [], []
+        overlaps = []
+        seconds = []
         for seed in range(sets):
             memory, cpu, _ = timed(js.Memory, random_patterns(round(load * size), size, seed), rule)
             overlaps.append(memory.recall(memory.noisy(0.05, seed=seed)).overlaps.diagonal().mean())
@@ -47,19 +48,22 @@ def cue_by_cue(weights: np.ndarray, cues: np.ndarray) -> np.ndarray:
             moving = False
             for neuron, couplings in enumerate(weights):
                 if couplings @ state * state[neuron] < 0:
-                    state[neuron], moving = -state[neuron], True
+                    state[neuron] = -state[neuron]
+                    moving = True
     return states
 
 
 def all_cues_at_once(weights: np.ndarray, cues: np.ndarray) -> np.ndarray:
     """The same updates, each a matrix product over the cues that still move."""
-    states, moving = cues.astype(np.float32), np.arange(len(cues))
+    states = cues.astype(np.float32)
+    moving = np.arange(len(cues))
     while len(moving):
         some = states[moving].T.copy()
         for neuron, couplings in enumerate(weights):
             some[neuron] *= np.where(couplings @ some * some[neuron] < 0, -1, 1)
         changed = (states[moving] != some.T).any(axis=1)
-        states[moving], moving = some.T, moving[changed]
+        states[moving] = some.T
+        moving = moving[changed]
     return states
 
 

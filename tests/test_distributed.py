@@ -182,12 +182,9 @@ def test_ctrl_c_in_one_process_ends_a_dense_recall_in_both():
         memory.recall(memory.patterns, temperature=1, sweeps=1, distributed=True)
         if rank:
             threading.Timer(1, _thread.interrupt_main).start()
-        try:
-            memory.recall(memory.patterns, temperature=1, sweeps=10**7, distributed=True)
-        except KeyboardInterrupt:
-            answer = js.runtime.process_group.ProcessGroup.of(True).gathered("ended")
+        answer = memory.recall(memory.patterns, temperature=1, sweeps=10**7, distributed=True).stopped
     """)
-        == [["ended"] * 2] * 2
+        == ["interrupt"] * 2
     )
 
 

@@ -58,11 +58,13 @@ def repaired(job: Job, invalid: Scored) -> Scored:
 
 def _cooled(problem: Problem, spins: np.ndarray, free: np.ndarray, cooling: bool) -> np.ndarray:
     """The local minima below the states. With `cooling`, also those of a brief anneal, if that is cheap."""
-    network, closing = problem.network, problem.closing_network
+    network = problem.network
+    closing = problem.closing_network
     descent = Dynamics(closing.forms[-1], np.flatnonzero(free).astype(np.uint32), SOFTNESS["hopfield"])
     sweeps = min(int(_SECONDS / (1e-9 * network.size * numba.least_cost(descent, _REPLICAS))), _MOST_SWEEPS)
     if cooling and sweeps >= _FEWEST_SWEEPS:
-        starts, keys = np.resize(spins, (_REPLICAS, network.size)), replica_keys(0, 0, _REPLICAS)
+        starts = np.resize(spins, (_REPLICAS, network.size))
+        keys = replica_keys(0, 0, _REPLICAS)
         cooled = anneal_states(
             network, starts, keys, rough_schedule(network), sweeps, "glauber", Control(1), free=free
         )

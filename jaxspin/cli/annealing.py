@@ -94,7 +94,8 @@ def _anneal(
     if solution:
         parsing.check_out_path(solution, file, initial, plot, out)
     goal = parsing.target(target)
-    temperatures, problem = parsing.schedule(schedule), build()
+    temperatures = parsing.schedule(schedule)
+    problem = build()
     if prove:
         if not isinstance(problem, js.Problem):
             raise ValueError(f"--prove is for spin networks, not for a {problem.kind}")
@@ -279,7 +280,8 @@ def _model_command(kind: str, summary: str) -> None:
             columns=columns,
         )
 
-    build.__name__, build.__doc__ = kind, summary
+    build.__name__ = kind
+    build.__doc__ = summary
     _annealing_command(build)
 
 

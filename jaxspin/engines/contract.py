@@ -1,4 +1,4 @@
-"""What the driver asks of every loop, in either engine."""
+"""What annealing asks of every loop, in either engine."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

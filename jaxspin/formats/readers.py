@@ -49,7 +49,7 @@ def read_graph(
 
 
 def read_rudy(source: Source) -> sparse.csr_array:
-    """Read a line `n m` and m lines `i j w`, with vertices counted from 1.
+    r"""Read a line `n m` and m lines `i j w`, with vertices counted from 1.
 
     Without a third column every weight is 1. An edge that is listed twice is two edges: the weights add.
 
@@ -58,6 +58,11 @@ def read_rudy(source: Source) -> sparse.csr_array:
 
     Returns:
         The symmetric adjacency matrix.
+
+    >>> from pathlib import Path
+    >>> _ = Path("path.txt").write_text("3 2\n1 2 5\n2 3 7\n")
+    >>> read_rudy("path.txt").toarray()[1].tolist()
+    [5, 0, 7]
     """
     return _graph(source, "rudy", None, Options(graph=True, first=1)).adjacency
 
