@@ -293,6 +293,12 @@ def test_a_brief_anneal_ends_feasible_among_many_constraints():
     assert js.anneal(model, 2, 3, rule="hopfield", seed=1).valid.all()
 
 
+def test_small_differences_between_large_costs_are_annealed():
+    costs = np.random.default_rng(1).permutation(200)
+    result = js.anneal(js.Constrained(10**9 + costs).require([1] * 200, "==", 20), 4, 300, seed=1)
+    assert (result.values == 20 * 10**9 + sum(range(20))).all()
+
+
 def test_a_sudoku():
     given = "530070000600195000098000060800060003400803001700020006060000280000419005000080079"
     model = js.Constrained()

@@ -33,6 +33,8 @@ def test_rows_and_columns_and_exactly_k_are_found():
     rng = np.random.default_rng(1)
     _, matrix, lines = assignment(5)
     states = [np.eye(5)[rng.permutation(5)].ravel() for _ in range(8)]
+    for state in states[:5]:
+        state[:5] = 0  # most brief anneals leave the first row empty
     assert found(matrix, states) == sorted((line, 1) for line in lines)
 
     matrix = with_penalties(rng.normal(size=(20, 20)), [list(range(20))], 6, 30)

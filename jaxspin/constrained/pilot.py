@@ -17,6 +17,7 @@ _FROZEN = 0.1  # uphill moves in a sweep, below which little more happens
 _USEFUL_RANGE = 2000  # of activities, in a large problem
 _REPLICAS = 2
 _FIRST_KEY = 2**48  # beyond those of any run
+_ATTEMPTS = 5
 _KNOTS = 33
 _LEAD_IN = 6  # knots
 _BANDS = 40  # of temperature, in each of which the moves are averaged
@@ -65,9 +66,22 @@ def usual_style(dynamics: Dynamics, sweeps: int) -> Style:
 
 
 def climb(dynamics: Dynamics, style: Style, sweeps: int, seed: int, control: Control) -> Ladder:
-    """Run the pilot."""
-    coldest = min(dynamics.smallest_cost or dynamics.largest_cost or 1, dynamics.largest_cost or 1) / 10
-    course = Course(Schedule.geometric(2 * dynamics.largest_cost or 1, coldest), sweeps, style)
+    """Run the pilot, and again to lower temperatures while it does not freeze.
+
+    Moves can cost far less than any coefficient, as when all of a group's differ little from a million.
+    """
+    hottest = 2 * dynamics.largest_cost or 1
+    coldest = min(dynamics.smallest_cost or hottest, hottest) / 10
+    for _ in range(_ATTEMPTS):
+        ladder = _cool(dynamics, Course(Schedule.geometric(hottest, coldest), sweeps, style), seed, control)
+        if ladder.activities[0] < max(2 * _FROZEN, ladder.liveliest / 100) or control.stopped():
+            break
+        coldest /= 1000
+    return ladder
+
+
+def _cool(dynamics: Dynamics, course: Course, seed: int, control: Control) -> Ladder:
+    sweeps = course.sweeps
     keys = replica_keys(seed, _FIRST_KEY, _REPLICAS).T.copy()
     uphill = np.zeros((_REPLICAS, sweeps), np.int64)
     outcomes: dict[int, Outcome] = {}

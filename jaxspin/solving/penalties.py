@@ -15,7 +15,8 @@ from .search import Search
 
 METHOD = "moves that keep the groups in the penalties"
 
-_AGREEMENT = 0.75  # the share of annealed states that must give a group the same sum
+_AGREEMENT = 0.75  # the share of annealed states that must give a group the same sum, on average
+_LEAST_AGREEMENT = 0.1  # for any one group, since a brief anneal leaves some of them wrong
 _GAPS = 2  # in the sizes of the couplings, the widest, at which penalties may end and costs begin
 _MOST_COUPLINGS = 5 * 10**6
 
@@ -73,6 +74,7 @@ def _cliques(graph: sparse.csr_array, states: np.ndarray) -> list[Group]:
     own: list[list[np.ndarray]] = [[] for _ in left]
     groups: list[Group] = []
     failures = 0
+    agreement = 0.0
     for vertex in np.flatnonzero(left):
         neighbours = graph.indices[graph.indptr[vertex] : graph.indptr[vertex + 1]]
         while left[vertex] > 0:
@@ -81,13 +83,12 @@ def _cliques(graph: sparse.csr_array, states: np.ndarray) -> list[Group]:
                 break
             theirs = graph.indices[graph.indptr[others[0]] : graph.indptr[others[0] + 1]]
             members = np.sort([vertex, others[0], *np.intersect1d(neighbours, theirs)])
-            sums = np.bincount(states[:, members].sum(axis=1))
-            if (
-                len(members) > 2
-                and 0 < sums.argmax() < len(members)
-                and sums.max() >= _AGREEMENT * len(states)
-            ):
-                groups.append((members, int(sums.argmax())))
+            shares = np.bincount(states[:, members].sum(axis=1), minlength=2) / len(states)
+            ones = 1 + int(shares[1:].argmax())
+            is_clique = graph[members][:, members].nnz == len(members) * (len(members) - 1)
+            if is_clique and len(members) > max(ones, 2) and shares[ones] >= _LEAST_AGREEMENT:
+                groups.append((members, ones))
+                agreement += shares[ones]
             else:
                 failures += 1
                 if failures > 2 + len(groups) // 4:
@@ -95,7 +96,7 @@ def _cliques(graph: sparse.csr_array, states: np.ndarray) -> list[Group]:
             left[members] -= len(members) - 1
             for member in members:
                 own[member].append(members)
-    return groups
+    return groups if agreement >= _AGREEMENT * len(groups) else []
 
 
 def _with_groups(terms: Quadratic, groups: list[Group]) -> Program:

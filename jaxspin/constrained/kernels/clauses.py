@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int32, uint32
 
 from ..._base.jit import inline, kernel
-from .shared import DRAWS, decay, draw, pick, record, rise
+from .shared import DRAWS, NO_COST, decay, draw, pick, record, rise
 
 # A clause's weight is its price, if it is soft, plus `extra` times the replica's `level`. So all weights
 # fall together when the level does.
@@ -68,7 +68,7 @@ def run(walk: Formula, scratch: tuple, temperatures: np.ndarray, first: int, uph
             draw(tally, first + done, start, noises, bits)
             for lane in range(min(DRAWS, count - start)):
                 index = walk.free[pick(bits[lane], count) if tally.random_order else start + lane]
-                if update(walk, index, temperature * noises[lane]) > 0:
+                if update(walk, index, temperature * noises[lane]) > NO_COST * temperature:
                     uphill[done] += 1
         if tally.best_miss == 0 and tally.best_energy <= tally.goal:
             return True

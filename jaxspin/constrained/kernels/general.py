@@ -17,7 +17,7 @@ import numpy as np
 from numpy import int64, uint32
 
 from ..._base.jit import inline, kernel
-from .shared import DRAWS, decay, draw, heat_bath, pick, redrawn, rise
+from .shared import DRAWS, NO_COST, decay, draw, heat_bath, pick, redrawn, rise
 from .walk import (
     Walk,
     count_row,
@@ -58,7 +58,8 @@ def run(
                 draw(tally, first + done, position, noises, bits)
             site = sites[pick(bits[lane], len(sites)) if tally.random_order else position]
             own = redrawn(bits[lane]) if tally.random_order else bits[lane]
-            uphill[done] += update(walk, site, temperatures[done], noises[lane], own, costs) > 0
+            cost = update(walk, site, temperatures[done], noises[lane], own, costs)
+            uphill[done] += cost > NO_COST * temperatures[done]
         if tally.best_miss == 0 and tally.best_energy <= tally.goal:
             return True
         if tally.rate or tally.soft_rate:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint32
 
 from ..._base.jit import inline, kernel
-from .shared import DRAWS, draw, pick
+from .shared import DRAWS, NO_COST, draw, pick
 
 _REFRESH = 4096  # sweeps after which the running floats are summed afresh
 
@@ -61,10 +61,8 @@ def run(
                 if random_order:
                     one, other = divmod(pick(bits[i], count * (count - 1)), count - 1)
                     other += other >= one
-                if (
-                    update(walk, walk.free[uint32(one)], walk.free[uint32(other)], temperature * noises[i])
-                    > 0
-                ):
+                cost = update(walk, walk.free[uint32(one)], walk.free[uint32(other)], temperature * noises[i])
+                if cost > NO_COST * temperature:
                     uphill[done] += 1
         if tally.best_energy <= tally.goal:
             return True

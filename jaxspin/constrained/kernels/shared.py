@@ -11,6 +11,7 @@ from ..._base.rules import noise
 from ..._base.simd import lane_numbers, lane_of, splat, store
 
 DRAWS = 16  # updates whose random numbers are drawn together
+NO_COST = 1e-11  # times T: a move that costs less is level, but for rounding
 UNLIKELY = 20.0  # a heat bath leaves out what costs this many times T more than the best: e^-20 of it
 _SOFT_FALL = 0.05
 _INFEASIBLE_FALL = 0.001  # enough to keep the weights finite where nothing is feasible
