@@ -19,6 +19,7 @@ from common import arguments, heading, row, timed
 
 import jaxspin as js
 from jaxspin.constrained import as_model
+from jaxspin.constrained.dynamics import dynamics_for
 
 NAMES = {
     peers.jaxspin: "jaxspin",
@@ -102,7 +103,7 @@ def small(data):
 
 
 def everyday(_):
-    """HiGHS proves the optimum of the linear models. For the assets, the best of any solver stands in."""
+    """The best known is HiGHS's within a minute, or for the assets that of any solver."""
     models = {
         "roster, 12 x 14 x 3": instances.roster(10),
         "assignment, 5 x 30": instances.generalised_assignment(10, opposed=False),
@@ -146,10 +147,42 @@ def three_sat(_):
         samples, cpu, _ = timed(openjij.SASampler().sample_hubo, dict(terms), "BINARY", num_reads=40)
         rate = js.FailureRate.of(samples.record.energy > 0.5, 0, "given")
         times.append(rate.time_to_solution(cpu / 40).estimate)
-        row(seed, *(f"{1000 * t:,.1f} ms" if t < math.inf else "never" for t in times), times[2] / times[0])
+        cells = [f"{1000 * seconds:,.1f} ms" if seconds < math.inf else "no success" for seconds in times]
+        row(seed, *cells, times[2] / times[0] if times[2] < math.inf else "")
 
 
-SECTIONS = {section.__name__: section for section in (qplib, qaplib, coloring, small, everyday, three_sat)}
+def size(_):
+    """CPU time from Python's lists and dicts to a model that is ready to run."""
+    rng = np.random.default_rng(1)
+    count = 100_000
+    rows = [dict.fromkeys(items, 3) for items in rng.integers(0, count, (90_000, 10)).tolist()]
+    clauses = (rng.integers(1, count + 1, (333_333, 3)) * rng.choice([-1, 1], (333_333, 3))).tolist()
+    cubes = dict(
+        zip(
+            map(tuple, rng.integers(0, count, (10**6, 3)).tolist()),
+            rng.normal(size=10**6).tolist(),
+            strict=True,
+        )
+    )
+
+    def linear():
+        model = js.Constrained(rng.integers(1, 100, count), maximize=True)
+        for terms in rows:
+            model.require(terms, "<=", 10)
+        return model
+
+    heading("100,000 variables and a million terms", "Terms", "Set-up")
+    builders = {
+        "linear constraints": linear,
+        "clauses": lambda: js.MaxSat(clauses),
+        "cubic products": lambda: js.Polynomial(cubes, "spin"),
+    }
+    for name, build in builders.items():
+        _, cpu, _ = timed(lambda build=build: dynamics_for(as_model(build()), {}))
+        row(name, f"{cpu:.1f} s")
+
+
+SECTIONS = {f.__name__: f for f in (qplib, qaplib, coloring, small, everyday, three_sat, size)}
 
 if __name__ == "__main__":
     options = arguments(__doc__, SECTIONS)

@@ -335,7 +335,7 @@ def test_tuples_are_labels_unless_their_parts_are_variables():
         ("ann", 1),
         ("bo", 1),
     )
-    assert js.Constrained({("a", "b"): 2}).require(["a", "b"], "==", 1).labels == ("a", "b")
+    assert js.Constrained({("a", "b"): 2}).require(iter("ab"), "==", 1).labels == ("a", "b")
     with pytest.raises(ValueError, match="one variable or a product"):
         js.solve(js.Constrained({("a", "b"): 2, "a": 1}))
 

@@ -65,7 +65,6 @@ def solve_model(
     target = None if target is None else checks.value(target, "target")
     search = ConstrainedSearch(model, Starts.checked(model, initial, clamp), target, call.seed, call.control)
     search.run()
-    call.warn_if_interrupted("this is the best answer so far")
     return search.result()
 
 
@@ -184,12 +183,17 @@ class ConstrainedSearch:
             self.control.reason = self.control.reason or reason
 
     def _descend(self) -> float:
-        """Get a first answer at T = 0, and return a guess at the seconds for a sweep."""
+        """Get a first answer in the cold, and return a guess at the seconds for a sweep."""
         self.dynamics.compile()
         began = self.control.used()
-        course = Course(Schedule.constant(0), _DESCENT, Style(rate=1, fall=0), closing=True)
+        sweeps = _DESCENT
+        if self.dynamics.soft and not self.dynamics.weighted:  # rising weights alone satisfy most formulas
+            affordable = _PILOT_SHARE / 3 * self._time_left() * 1e9 / (self.dynamics.nanoseconds + 1)
+            sweeps = int(np.clip(affordable, _DESCENT, _PILOT_SWEEPS[1]))
+        style = Style(goal=self.goal, rate=1, soft_rate=0.3, fall=0)
+        course = Course(Schedule.constant(self.dynamics.smallest_cost / 10), sweeps, style, closing=True)
         outcome = run_replica(self.dynamics, course, self._new_key(), self.control, self.state)
-        seconds = (self.control.used() - began) / _DESCENT
+        seconds = (self.control.used() - began) / sweeps
         self.offer(outcome.best_state, "descent")
         return min(seconds, 3e-9 * self.dynamics.nanoseconds) + 1e-7  # setting up is most of a small one
 

@@ -65,7 +65,9 @@ def solve(
         control = call.control
         control.share_done = lambda: control.used() / (time_limit or 1)
         if model := as_model(problem):
-            return solve_model(model, target, initial, clamp, backend, call)
+            result = solve_model(model, target, initial, clamp, backend, call)
+            call.warn_if_interrupted("this is the best answer so far")
+            return result
         problem = as_problem(problem)
         backend = checks.choice(backend, "backend", BACKENDS)
         if backend == "auto" and time_limit < _WORTH_A_DEVICE:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -194,7 +194,9 @@ class Constrained:
             expression = expression.to_dict()
         if isinstance(expression, Mapping) and not sparse.issparse(expression):
             return dict(expression)
-        if isinstance(expression, set | frozenset):
+        if isinstance(expression, tuple | Iterator):
+            expression = list(expression)
+        if isinstance(expression, Set):
             return dict.fromkeys(expression, 1)
         if isinstance(expression, list) and any(isinstance(item, str | tuple) for item in expression):
             return {
