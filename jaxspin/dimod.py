@@ -36,9 +36,10 @@ _UPDATES_BETWEEN_QUESTIONS = 2**29
 class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
     """Simulated annealing of a binary quadratic model, with the reads run side by side.
 
-    >>> samples = SimulatedAnnealingSampler().sample_ising({"a": 1}, {("a", "b"): -2}, num_reads=10, seed=1)
-    >>> float(samples.first.energy)
-    -3.0
+    Examples:
+        >>> samples = SimulatedAnnealingSampler().sample_ising({"a": 1}, {("a", "b"): -2}, num_reads=10, seed=1)
+        >>> float(samples.first.energy)
+        -3.0
     """
 
     parameters: Any = None
@@ -97,10 +98,12 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         rule = proposal_acceptance_criteria
         if rule is not None:
             rule = checks.choice(rule, "proposal_acceptance_criteria", ("metropolis", "gibbs"))
-        shape, hold = beta_schedule_type, checks.whole(num_sweeps_per_beta, "num_sweeps_per_beta", 1)
+        shape = beta_schedule_type
+        hold = checks.whole(num_sweeps_per_beta, "num_sweeps_per_beta", 1)
         betas, sweeps = _checked_course(shape, beta_range, beta_schedule, num_sweeps, hold)
 
-        order, initial = list[Any](bqm.variables), None
+        order = list[Any](bqm.variables)
+        initial = None
         if initial_states is None and initial_states_generator == "random" and sweeps:
             reads = checks.whole(1 if num_reads is None else num_reads, "num_reads", 1)
             with contextlib.suppress(TypeError):  # labels that do not compare keep the model's order
@@ -110,11 +113,9 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             parsed = self.parse_initial_states(
                 uncoupled, initial_states, initial_states_generator, num_reads, seed
             )
-            order, initial, reads = (
-                parsed.initial_states.variables,
-                parsed.initial_states.record.sample,
-                parsed.num_reads,
-            )
+            order = parsed.initial_states.variables
+            initial = parsed.initial_states.record.sample
+            reads = parsed.num_reads
         problem = from_bqm(bqm, list(order))
 
         if betas is None and beta_range is None:
@@ -171,7 +172,7 @@ class ConstrainedSampler(dimod.PolySampler):
         seed: drawn if not given.
         kwargs: others are ignored, with a warning.
 
-    Example:
+    Examples:
         >>> x, y = dimod.Binaries("xy")
         >>> cqm = dimod.CQM()
         >>> cqm.set_objective(-2 * x - 3 * y)
@@ -302,7 +303,8 @@ def _reads(
 ) -> tuple[list[Result], int]:
     """The results, and how many of their rows count. Reads that may be interrupted run in short batches."""
     words = _UPDATES_BETWEEN_QUESTIONS // (64 * problem.size * settings["sweeps"] + 1)
-    batch, results = 64 * min(max(words, 1), 64) if interrupted else reads, []
+    batch = 64 * min(max(words, 1), 64) if interrupted else reads
+    results = []
     for first in range(0, reads, batch):
         count = min(batch, reads - first)
         starts = None if initial is None else initial[first : first + count]

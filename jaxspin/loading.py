@@ -26,7 +26,7 @@ def load(path: Destination) -> Any:
     Returns:
         An object of the class that was saved.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).save("run.npz")
         >>> js.load("run.npz").best

@@ -67,7 +67,7 @@ def anneal(
     Returns:
         A `Result`: the best answer, where each replica ended, and how often they fail.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.anneal(js.Partition([4, 5, 6, 7, 8]), seed=1).best
         0

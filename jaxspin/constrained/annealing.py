@@ -9,9 +9,9 @@ from .._base.random import replica_keys
 from ..model.schedule import Schedule, Timeline
 from ..runtime.lifecycle import Call
 from . import pilot
-from .dynamics import Dynamics, dynamics_for
+from .dynamics import ModelDynamics, dynamics_for
 from .models.base import Model
-from .replicas import Course, run_replica
+from .replicas import Recipe, run_replica
 from .result import ConstrainedResult, scored
 from .starts import Starts, check_backend
 
@@ -36,7 +36,7 @@ def anneal_model(model: Model, settings: dict[str, Any], call: Call) -> Constrai
     )
     dynamics = dynamics_for(model, starts.clamp)
     prepared = control.elapsed()
-    course, seen = _course(dynamics, settings, call)
+    recipe, seen = _recipe(dynamics, settings, call)
     planned = control.elapsed()
 
     final = np.zeros((count, model.size), model.state_type)
@@ -45,7 +45,7 @@ def anneal_model(model: Model, settings: dict[str, Any], call: Call) -> Constrai
 
     def work(replica: int) -> None:
         key = replica_keys(settings["seed"], replica, 1)[:, 0]
-        outcome = run_replica(dynamics, course, key, control, starts.of(replica))
+        outcome = run_replica(dynamics, recipe, key, control, starts.of(replica))
         if outcome.finished:
             visited[replica] = outcome.best_state
             final[replica] = outcome.best_state if automatic else outcome.state
@@ -58,7 +58,7 @@ def anneal_model(model: Model, settings: dict[str, Any], call: Call) -> Constrai
     finished = call.pool(done, final, visited)
     ran = control.elapsed()
     if not (done.any() or seen):
-        seen.append(run_replica(dynamics, course._replace(sweeps=0), np.zeros(2, np.uint32), control).state)
+        seen.append(run_replica(dynamics, recipe._replace(sweeps=0), np.zeros(2, np.uint32), control).state)
     candidates = visited[done] if done.any() else call.group.concatenated(np.array(seen, model.state_type))
     return ConstrainedResult(
         problem=model,
@@ -68,7 +68,7 @@ def anneal_model(model: Model, settings: dict[str, Any], call: Call) -> Constrai
         repaired=False,
         trace=None,
         settings=settings,
-        schedule=course.schedule,
+        schedule=recipe.schedule,
         loop=dynamics.moves,
         timings={
             "pilot": planned - prepared,
@@ -90,7 +90,7 @@ def _refuse_what_has_no_meaning(model: Model, settings: dict[str, Any]) -> None:
         raise ValueError(f"the order for a {model.kind} is 'sequential' or 'random', not 'colored'")
 
 
-def _course(dynamics: Dynamics, settings: dict[str, Any], call: Call) -> tuple[Course, list[np.ndarray]]:
+def _recipe(dynamics: ModelDynamics, settings: dict[str, Any], call: Call) -> tuple[Recipe, list[np.ndarray]]:
     """The schedule and style of every replica, and the states that a pilot found."""
     sweeps = settings["sweeps"]
     schedule = Schedule.constant(0) if settings["rule"] == "hopfield" else settings["schedule"]
@@ -104,11 +104,11 @@ def _course(dynamics: Dynamics, settings: dict[str, Any], call: Call) -> tuple[C
                 f"this problem's temperature holds for whole sweeps, of {updates:,} updates each"
             )
         dynamics.compile()
-        return Course(schedule, sweeps, style._replace(soft_rate=0), closing=settings["schedule"] is None), []
+        return Recipe(schedule, sweeps, style._replace(soft_rate=0), closing=settings["schedule"] is None), []
     ladder = pilot.climb(
         dynamics, style, int(np.clip(sweeps, *_PILOT_SWEEPS)), settings["seed"], call.control
     )
     if dynamics.model.bound is not None:  # a replica that gets there can do no better
         style = style._replace(goal=dynamics.energy(dynamics.model.bound))
-    course = Course(ladder.whole_schedule(), sweeps, style, closing=True)
-    return course, [outcome.best_state for outcome in ladder.outcomes]
+    recipe = Recipe(ladder.whole_schedule(), sweeps, style, closing=True)
+    return recipe, [outcome.best_state for outcome in ladder.outcomes]

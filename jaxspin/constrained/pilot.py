@@ -10,8 +10,8 @@ import numpy as np
 from .._base.random import replica_keys
 from ..model.schedule import Schedule
 from ..runtime.stopping import Control
-from .dynamics import Dynamics, Style
-from .replicas import Course, Outcome, run_replica
+from .dynamics import ModelDynamics, Style
+from .replicas import Outcome, Recipe, run_replica
 
 _FROZEN = 0.1  # uphill moves in a sweep, below which little more happens
 _USEFUL_RANGE = 2000  # of activities, in a large problem
@@ -60,12 +60,12 @@ def least_rate(sweeps: int) -> float:
     return min(40 / (sweeps + 1), 0.3)
 
 
-def usual_style(dynamics: Dynamics, sweeps: int) -> Style:
+def usual_style(dynamics: ModelDynamics, sweeps: int) -> Style:
     """The style that does well on most problems."""
     return Style(rate=max(least_rate(sweeps), 0.1), repair_share=0.5, soft_rate=0.3 * (not dynamics.weighted))
 
 
-def climb(dynamics: Dynamics, style: Style, sweeps: int, seed: int, control: Control) -> Ladder:
+def climb(dynamics: ModelDynamics, style: Style, sweeps: int, seed: int, control: Control) -> Ladder:
     """Run the pilot, and again to lower temperatures while it does not freeze.
 
     Moves can cost far less than any coefficient, as when all of a group's differ little from a million.
@@ -73,28 +73,28 @@ def climb(dynamics: Dynamics, style: Style, sweeps: int, seed: int, control: Con
     hottest = 2 * dynamics.largest_cost or 1
     coldest = min(dynamics.smallest_cost or hottest, hottest) / 10
     for _ in range(_ATTEMPTS):
-        ladder = _cool(dynamics, Course(Schedule.geometric(hottest, coldest), sweeps, style), seed, control)
+        ladder = _cool(dynamics, Recipe(Schedule.geometric(hottest, coldest), sweeps, style), seed, control)
         if ladder.activities[0] < max(2 * _FROZEN, ladder.liveliest / 100) or control.stopped():
             break
         coldest /= 1000
     return ladder
 
 
-def _cool(dynamics: Dynamics, course: Course, seed: int, control: Control) -> Ladder:
-    sweeps = course.sweeps
+def _cool(dynamics: ModelDynamics, recipe: Recipe, seed: int, control: Control) -> Ladder:
+    sweeps = recipe.sweeps
     keys = replica_keys(seed, _FIRST_KEY, _REPLICAS).T.copy()
     uphill = np.zeros((_REPLICAS, sweeps), np.int64)
     outcomes: dict[int, Outcome] = {}
 
     def work(replica: int) -> None:
-        outcomes[replica] = run_replica(dynamics, course, keys[replica], control, uphill=uphill[replica])
+        outcomes[replica] = run_replica(dynamics, recipe, keys[replica], control, uphill=uphill[replica])
 
     control.share(work, range(_REPLICAS))
     if not outcomes:  # even a run that is stopped at once has an answer
         work(0)
 
     bands = np.array_split(np.arange(sweeps)[::-1], min(sweeps, _BANDS))
-    temperatures = course.schedule.temperatures(sweeps)
+    temperatures = recipe.schedule.temperatures(sweeps)
     activities = np.sort([uphill[:, band].mean() for band in bands])
     return Ladder(
         np.array([temperatures[band].mean() for band in bands]),

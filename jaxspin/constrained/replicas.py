@@ -8,13 +8,13 @@ import numpy as np
 
 from ..model.schedule import Schedule, Timeline
 from ..runtime.stopping import Control
-from .dynamics import Dynamics, Replica, Style
+from .dynamics import ModelDynamics, Replica, Style
 
 _LEG_SECONDS = 0.02
 _CLOSING_SWEEPS = 30  # at most
 
 
-class Course(NamedTuple):
+class Recipe(NamedTuple):
     """What a replica is to run."""
 
     schedule: Schedule
@@ -33,8 +33,8 @@ class Outcome(NamedTuple):
 
 
 def run_replica(
-    dynamics: Dynamics,
-    course: Course,
+    dynamics: ModelDynamics,
+    recipe: Recipe,
     key: np.ndarray,
     control: Control,
     initial: np.ndarray | None = None,
@@ -42,28 +42,28 @@ def run_replica(
 ) -> Outcome:
     """Run the replica with this key. Each sweep's number of uphill moves is added to `uphill`, if given.
 
-    Without the course's `seconds`, the clock decides only where the legs end, which changes no result.
+    Without the recipe's `seconds`, the clock decides only where the legs end, which changes no result.
     """
-    replica = dynamics.start(key, course.style, initial)
+    replica = dynamics.start(key, recipe.style, initial)
     updates = max(dynamics.updates, 1)
-    timeline = Timeline(course.schedule, course.sweeps * updates, updates)
+    timeline = Timeline(recipe.schedule, recipe.sweeps * updates, updates)
     length = 1 + int(_LEG_SECONDS * 1e9 / (dynamics.nanoseconds + 100))
     done = 0
     reached = False
     started = control.used()
-    while done < course.sweeps:
+    while done < recipe.sweeps:
         began = time.perf_counter()
-        stop = min(done + length, course.sweeps)
+        stop = min(done + length, recipe.sweeps)
         counts = np.zeros(stop - done, np.int64) if uphill is None else uphill[done:stop]
         reached = replica.advance(timeline.at(np.arange(done, stop) * updates), done, counts)
-        done = course.sweeps if reached else stop
+        done = recipe.sweeps if reached else stop
         if control.stopped():
             break
-        due = int(course.sweeps * (control.used() - started) / course.seconds)
-        done = max(done, min(due, course.sweeps - 1))
+        due = int(recipe.sweeps * (control.used() - started) / recipe.seconds)
+        done = max(done, min(due, recipe.sweeps - 1))
         length = 1 + int(length * min(_LEG_SECONDS / (time.perf_counter() - began), 2))
-    finished = done == course.sweeps
-    if finished and course.closing and dynamics.weighted and not reached:
+    finished = done == recipe.sweeps
+    if finished and recipe.closing and dynamics.weighted and not reached:
         finished = _close(replica, done, control)
     return Outcome(replica.state(), replica.best_state(), finished)
 

@@ -43,7 +43,7 @@ class ConstrainedResult(Result):
     `valid` says which replicas are feasible. The others count as failures. If no state met the constraints,
     `best` and `solution` are None, and `nearest_miss` holds the state that came closest.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> result = js.anneal(js.Constrained().require(["a", "b"], ">=", 3, "too many"), 10, seed=1)
         >>> result.best, result.nearest_miss, result.broken

@@ -19,10 +19,10 @@ from ..model.schedule import Schedule
 from ..runtime.lifecycle import Call
 from ..runtime.stopping import Control
 from . import pilot
-from .dynamics import Dynamics, Style, dynamics_for
+from .dynamics import ModelDynamics, Style, dynamics_for
 from .models.base import Model
 from .models.comparison import Number
-from .replicas import Course, run_replica
+from .replicas import Recipe, run_replica
 from .result import ConstrainedResult, scored
 from .starts import Starts, check_backend
 
@@ -50,9 +50,9 @@ class Entrant:
 
 
 class Round(NamedTuple):
-    """Independent replicas of one course, whose statistics the result reports."""
+    """Independent replicas of one recipe, whose statistics the result reports."""
 
-    course: Course
+    recipe: Recipe
     states: list[np.ndarray]
     seconds: float
 
@@ -145,11 +145,11 @@ class ConstrainedSearch:
     def result(self) -> ConstrainedResult:
         """The best state, with the statistics of the last round of the entrant that led before it."""
         assert self.state is not None
-        course, states, seconds = self.reported or (None, [], 0.0)
+        recipe, states, seconds = self.reported or (None, [], 0.0)
         rows = np.array(states, self.model.state_type).reshape(len(states), self.model.size)
         settings: dict[str, Any] = {
             "replicas": len(rows),
-            "sweeps": course.sweeps if course else 0,
+            "sweeps": recipe.sweeps if recipe else 0,
             "updates": None,
         }
         settings |= {"rule": "metropolis", "order": "sequential", "schedule": None, "keep_best": False}
@@ -167,7 +167,7 @@ class ConstrainedSearch:
             repaired=False,
             trace=None,
             settings=settings,
-            schedule=course.schedule if course else None,
+            schedule=recipe.schedule if recipe else None,
             loop=self.dynamics.moves,
             timings={"pilot": 0.0, "setup": 0.0, "run": seconds, "total": self.control.elapsed()},
             stopped=self.control.reason or "time limit",
@@ -191,8 +191,8 @@ class ConstrainedSearch:
             affordable = _PILOT_SHARE / 3 * self._time_left() * 1e9 / (self.dynamics.nanoseconds + 1)
             sweeps = int(np.clip(affordable, _DESCENT, _PILOT_SWEEPS[1]))
         style = Style(goal=self.goal, rate=1, soft_rate=0.3, fall=0)
-        course = Course(Schedule.constant(self.dynamics.smallest_cost / 10), sweeps, style, closing=True)
-        outcome = run_replica(self.dynamics, course, self._new_key(), self.control, self.state)
+        recipe = Recipe(Schedule.constant(self.dynamics.smallest_cost / 10), sweeps, style, closing=True)
+        outcome = run_replica(self.dynamics, recipe, self._new_key(), self.control, self.state)
         seconds = (self.control.used() - began) / sweeps
         self.offer(outcome.best_state, "descent")
         return min(seconds, 3e-9 * self.dynamics.nanoseconds) + 1e-7  # setting up is most of a small one
@@ -249,9 +249,9 @@ class ConstrainedSearch:
             self._started += 1
             return replica_keys(self.seed, self._started, 1)[:, 0]
 
-    def _course(self, entrant: Entrant, sweeps: int) -> Course:
+    def _recipe(self, entrant: Entrant, sweeps: int) -> Recipe:
         rate = max(entrant.style.rate, pilot.least_rate(sweeps))
-        return Course(
+        return Recipe(
             self.ladder.schedule(entrant.hot, entrant.cold),
             sweeps,
             entrant.style._replace(rate=rate),
@@ -259,12 +259,12 @@ class ConstrainedSearch:
         )
 
     def _anneal(
-        self, entrant: Entrant, course: Course, initial: np.ndarray | None = None
+        self, entrant: Entrant, recipe: Recipe, initial: np.ndarray | None = None
     ) -> np.ndarray | None:
         """Run one new replica, and return its best state if it finished."""
-        outcome = run_replica(self.dynamics, course, self._new_key(), self.control, initial)
+        outcome = run_replica(self.dynamics, recipe, self._new_key(), self.control, initial)
         if initial is None:
-            self.offer(outcome.best_state, "annealing", (entrant, course.sweeps))
+            self.offer(outcome.best_state, "annealing", (entrant, recipe.sweeps))
         else:
             self.offer(outcome.best_state, "reheating")
         return outcome.best_state if outcome.finished else None
@@ -274,10 +274,10 @@ class ConstrainedSearch:
         threads = self.control.threads
         replicas = math.ceil(threads * math.ceil(replicas * len(entrants) / threads) / len(entrants))
         each = seconds / math.ceil(replicas * len(entrants) / threads)
-        courses = [self._course(entrant, _sweeps_in(each, entrant)) for entrant in entrants]
+        recipes = [self._recipe(entrant, _sweeps_in(each, entrant)) for entrant in entrants]
         if replicas < _REPLICAS:  # they give no statistics, but must be cold before the time is up
-            courses = [course._replace(seconds=each + 1e-3) for course in courses]
-        self._longest = min(course.sweeps for course in courses)
+            recipes = [recipe._replace(seconds=each + 1e-3) for recipe in recipes]
+        self._longest = min(recipe.sweeps for recipe in recipes)
         ends: list[list[np.ndarray | None]] = [[None] * replicas for _ in entrants]
         times = np.full((len(entrants), replicas), np.nan)
 
@@ -285,18 +285,18 @@ class ConstrainedSearch:
             k, replica = job
             began = self.control.used()
             if self._time_left():
-                ends[k][replica] = self._anneal(entrants[k], courses[k])
+                ends[k][replica] = self._anneal(entrants[k], recipes[k])
                 times[job] = self.control.used() - began
 
         self.control.share(work, [(k, replica) for replica in range(replicas) for k in range(len(entrants))])
         leading = [state for state in ends[0] if state is not None]
         if len(leading) == replicas >= _REPLICAS:
-            self.reported = Round(courses[0], leading, float(np.nansum(times[0])) / threads)
+            self.reported = Round(recipes[0], leading, float(np.nansum(times[0])) / threads)
         if self._time_left():
             ranks = _ranks(self.model, np.array(ends).reshape(-1, self.model.size)).reshape(times.shape)
-            for entrant, course, own_ranks, own_times in zip(entrants, courses, ranks, times, strict=True):
+            for entrant, recipe, own_ranks, own_times in zip(entrants, recipes, ranks, times, strict=True):
                 entrant.rank = 0.4 * entrant.rank + 0.3 * (own_ranks.mean() + own_ranks.min())
-                entrant.seconds_a_sweep = float(np.median(own_times)) / course.sweeps
+                entrant.seconds_a_sweep = float(np.median(own_times)) / recipe.sweeps
 
     def _reheat(self, entrants: list[Entrant], until: float) -> None:
         """Warm the best state a little, by varying amounts, and cool it again."""
@@ -306,9 +306,9 @@ class ConstrainedSearch:
             with self._lock:
                 entrant = entrants[self._random.integers(len(entrants))]
                 hot = entrant.cold * (entrant.hot / entrant.cold) ** self._random.random()
-            course = self._course(entrant, _sweeps_in(each, entrant))
+            recipe = self._recipe(entrant, _sweeps_in(each, entrant))
             self._anneal(
-                entrant, course._replace(schedule=self.ladder.schedule(hot, entrant.cold)), self.state
+                entrant, recipe._replace(schedule=self.ladder.schedule(hot, entrant.cold)), self.state
             )
 
         self._repeat(step, until - each / 2)
@@ -319,7 +319,7 @@ class ConstrainedSearch:
         def step() -> None:
             entrant, sweeps = self.record or (leader, _SHORTEST)
             sweeps = min(sweeps, max(_sweeps_in(until - self.control.used(), entrant), _PILOT_SWEEPS[0]))
-            self._anneal(entrant, self._course(entrant, sweeps))
+            self._anneal(entrant, self._recipe(entrant, sweeps))
 
         self._repeat(step, until)
 
@@ -331,7 +331,7 @@ class ConstrainedSearch:
         self.control.share(work, range(self.control.threads))
 
 
-def _styles(dynamics: Dynamics) -> list[Style]:
+def _styles(dynamics: ModelDynamics) -> list[Style]:
     """The styles that differ for these dynamics."""
     styles = [Style()]
     if dynamics.repairs:

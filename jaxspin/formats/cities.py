@@ -32,10 +32,11 @@ def read_cities(source: Source, metric: str | None = None, *, columns: Columns |
     Returns:
         The instance, with the file's ids, or else counted from 1. Its `origin` says how the file was read.
 
-    >>> from pathlib import Path
-    >>> _ = Path("cities.csv").write_text("city,Lat.,Long.\nOslo,59.91,10.75\nBergen,60.39,5.32\n")
-    >>> round(read_cities("cities.csv").length(["Oslo", "Bergen"]))
-    610
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("cities.csv").write_text("city,Lat.,Long.\nOslo,59.91,10.75\nBergen,60.39,5.32\n")
+        >>> round(read_cities("cities.csv").length(["Oslo", "Bergen"]))
+        610
     """
     metric = None if metric is None else checks.choice(metric, "metric", ("euclidean", "geographic"))
     contents = Contents(source)

@@ -37,10 +37,11 @@ def read_numbers(source: Source, exact: bool = False, *, columns: Columns | None
     Returns:
         The numbers in the order of the file.
 
-    >>> from pathlib import Path
-    >>> _ = Path("parcels.csv").write_text("name,kg\nbooks,12\nplates,7\n")
-    >>> read_numbers("parcels.csv", columns="kg").tolist()
-    [12, 7]
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("parcels.csv").write_text("name,kg\nbooks,12\nplates,7\n")
+        >>> read_numbers("parcels.csv", columns="kg").tolist()
+        [12, 7]
     """
     return _numbers(Contents(source), exact, columns)[0]
 

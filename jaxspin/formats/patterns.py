@@ -47,10 +47,11 @@ def read_patterns(
     Returns:
         A pattern along the first axis. Unknown values are NaN.
 
-    >>> from pathlib import Path
-    >>> _ = Path("patterns.txt").write_text("0110\n1001\n")
-    >>> read_patterns("patterns.txt", shape=(2, 2))[0].tolist()
-    [[0, 1], [1, 0]]
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("patterns.txt").write_text("0110\n1001\n")
+        >>> read_patterns("patterns.txt", shape=(2, 2))[0].tolist()
+        [[0, 1], [1, 0]]
     """
     return read_named_patterns(*sources, shape=shape, order=order, threshold=threshold)[0]
 

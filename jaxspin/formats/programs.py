@@ -30,7 +30,7 @@ def read_problem(source: Source, format: str | None = None) -> Program | Quadrat
     Returns:
         A problem for `solve` or `anneal`, whose values have the file's sense and constant.
 
-    Example:
+    Examples:
         >>> from pathlib import Path
         >>> _ = Path("small.cnf").write_text("p cnf 2 2\\n1 2 0\\n-1 0\\n")
         >>> read_problem("small.cnf")
@@ -56,7 +56,7 @@ def read_assignment(source: Source) -> Assignment:
     Returns:
         The `Assignment` whose flow is the first matrix, and whose distance is the second.
 
-    Example:
+    Examples:
         >>> from pathlib import Path
         >>> _ = Path("small.dat").write_text("2\\n0 3\\n3 0\\n\\n0 1\\n1 0\\n")
         >>> int(read_assignment("small.dat").value([0, 1]))

@@ -40,10 +40,11 @@ def read_graph(
     Returns:
         The graph. Its `origin` says how the file was read.
 
-    >>> from pathlib import Path
-    >>> _ = Path("roads.csv").write_text("from,to,km,toll\nOslo,Bergen,463,9\n")
-    >>> read_graph("roads.csv", columns="from,to,km").adjacency.toarray().tolist()
-    [[0, 463], [463, 0]]
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("roads.csv").write_text("from,to,km,toll\nOslo,Bergen,463,9\n")
+        >>> read_graph("roads.csv", columns="from,to,km").adjacency.toarray().tolist()
+        [[0, 463], [463, 0]]
     """
     return _graph(source, format, duplicates, Options(graph=True, header=header, columns=columns))
 
@@ -59,10 +60,11 @@ def read_rudy(source: Source) -> sparse.csr_array:
     Returns:
         The symmetric adjacency matrix.
 
-    >>> from pathlib import Path
-    >>> _ = Path("path.txt").write_text("3 2\n1 2 5\n2 3 7\n")
-    >>> read_rudy("path.txt").toarray()[1].tolist()
-    [5, 0, 7]
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("path.txt").write_text("3 2\n1 2 5\n2 3 7\n")
+        >>> read_rudy("path.txt").toarray()[1].tolist()
+        [5, 0, 7]
     """
     return _graph(source, "rudy", None, Options(graph=True, first=1)).adjacency
 
@@ -92,10 +94,11 @@ def read_model(
     Returns:
         A `Qubo` or an `Ising`. Its `origin` says how the file was read.
 
-    >>> from pathlib import Path
-    >>> _ = Path("small.qs").write_text("# ObjectiveOffset 9\n2 3\n1 1 -5\n1 2 2\n2 2 -8\n")
-    >>> read_model("small.qs").optimum()
-    0
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("small.qs").write_text("# ObjectiveOffset 9\n2 3\n1 1 -5\n1 2 2\n2 2 -8\n")
+        >>> read_model("small.qs").optimum()
+        0
     """
     kind = None if kind is None else checks.choice(kind, "kind", _KINDS)
     instance = None if instance is None else checks.whole(instance, "instance", 1)

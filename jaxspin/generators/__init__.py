@@ -3,9 +3,10 @@
 Every generator can be called as `generator(size, seed=k)`. The same arguments give the same instance, and
 instances of different sizes or seeds are independent.
 
->>> import jaxspin as js
->>> [js.generators.sherrington_kirkpatrick(8, seed=k).size for k in range(3)]
-[8, 8, 8]
+Examples:
+    >>> import jaxspin as js
+    >>> [js.generators.sherrington_kirkpatrick(8, seed=k).size for k in range(3)]
+    [8, 8, 8]
 """
 
 from .clauses import random_ksat, xorsat

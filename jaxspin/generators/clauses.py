@@ -24,8 +24,9 @@ def random_ksat(size: int, k: int = 3, ratio: float | None = None, *, seed: int 
     Returns:
         A `MaxSat`, whose value is the number of clauses that are not satisfied.
 
-    >>> random_ksat(100)
-    <MaxSat: 100 variables, 427 clauses>
+    Examples:
+        >>> random_ksat(100)
+        <MaxSat: 100 variables, 427 clauses>
     """
     k = checks.whole(k, "k", 1)
     size = checked_size(size, k)
@@ -56,9 +57,10 @@ def xorsat(size: int, seed: int = 0) -> Polynomial:
     Returns:
         A `Polynomial` of spins, whose `planted` state has the least value, -size.
 
-    >>> problem = xorsat(30)
-    >>> int(problem.value(problem.planted))
-    -30
+    Examples:
+        >>> problem = xorsat(30)
+        >>> int(problem.value(problem.planted))
+        -30
     """
     size = checked_size(size, 4)
     check_terms(12 * size)

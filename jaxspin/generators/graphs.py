@@ -22,8 +22,9 @@ def random_regular(size: int, degree: int = 3, *, seed: Seed = 0) -> Graph:
     Returns:
         A graph whose edges weigh 1.
 
-    >>> random_regular(10)
-    <Graph: 10 vertices, 15 edges>
+    Examples:
+        >>> random_regular(10)
+        <Graph: 10 vertices, 15 edges>
     """
     size = checked_size(size, 1)
     degree = checks.whole(degree, "degree", 0)
@@ -58,8 +59,9 @@ def erdos_renyi(
     Returns:
         A graph whose edges weigh 1.
 
-    >>> erdos_renyi(5, probability=1)
-    <Graph: 5 vertices, 10 edges>
+    Examples:
+        >>> erdos_renyi(5, probability=1)
+        <Graph: 5 vertices, 10 edges>
     """
     size = checked_size(size, 2)
     if degree is not None:

@@ -25,8 +25,9 @@ def random_numbers(size: int, bits: int = 16, *, seed: Seed = 0) -> Partition:
     Returns:
         A `Partition`, whose `numbers` are the integers.
 
-    >>> int(random_numbers(1000, bits=4).numbers.max())
-    15
+    Examples:
+        >>> int(random_numbers(1000, bits=4).numbers.max())
+        15
     """
     size = checked_size(size, 1)
     most = (checks.INTEGER_LIMIT // size).bit_length() - 1
@@ -46,8 +47,9 @@ def random_cities(size: int, seed: Seed = 0) -> "Tsp":
     Returns:
         A `Tsp`, with `coordinates`.
 
-    >>> random_cities(12).coordinates.shape
-    (12, 2)
+    Examples:
+        >>> random_cities(12).coordinates.shape
+        (12, 2)
     """
     from ..tsp import Tsp  # slow to import
 

@@ -27,8 +27,9 @@ def sherrington_kirkpatrick(size: int, seed: Seed = 0, *, couplings: str = "gaus
     Returns:
         An `Ising` model without fields.
 
-    >>> sherrington_kirkpatrick(20).network
-    <Network: 20 spins, 190 couplings, rank 0>
+    Examples:
+        >>> sherrington_kirkpatrick(20).network
+        <Network: 20 spins, 190 couplings, rank 0>
     """
     size = checked_size(size, 2)
     check_terms(size * (size - 1) // 2)
@@ -54,8 +55,9 @@ def edwards_anderson(
     Returns:
         An `Ising` model without fields. `state.reshape((size,) * dimensions)` lays a state on the lattice.
 
-    >>> edwards_anderson(4, dimensions=3, couplings="bimodal").network
-    <Network: 64 spins, 192 couplings, rank 0>
+    Examples:
+        >>> edwards_anderson(4, dimensions=3, couplings="bimodal").network
+        <Network: 64 spins, 192 couplings, rank 0>
     """
     size = checked_size(size, 3 if periodic else 2)
     if checks.whole(dimensions, "dimensions", 1) > math.log(checks.SPIN_LIMIT, size):
@@ -87,9 +89,10 @@ def wishart(size: int, ratio: float = 0.75, *, seed: Seed = 0) -> Ising:
     Returns:
         An `Ising` model that knows its `optimal_state`, so that failure rates are against a proven optimum.
 
-    >>> problem = wishart(100)
-    >>> bool(problem.value(problem.optimal_state) == problem.optimum())
-    True
+    Examples:
+        >>> problem = wishart(100)
+        >>> bool(problem.value(problem.optimal_state) == problem.optimum())
+        True
     """
     size = checked_size(size, 2)
     vectors = round(checks.real(ratio, "ratio", 0) * size)

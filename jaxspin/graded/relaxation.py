@@ -78,7 +78,7 @@ def relax(
     Returns:
         A `Relaxation`: each replica's outputs and energy, and whether it has settled.
 
-    Example:
+    Examples:
         >>> relax(Network([[0, 1], [1, 0]], bias=0.5), replicas=1, seed=0).states
         array([[1, 1]], dtype=int8)
 

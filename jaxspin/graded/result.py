@@ -48,7 +48,7 @@ class Relaxation(Reportable):
         seconds: of wall time, with compilation.
         stopped: "time limit" or "interrupt" if the run ended early.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.relax(js.Network([[0, 1], [1, 0]], bias=0.5), replicas=1, seed=0)
         <Relaxation: 1 replica, 1 settled, 0 diverged>

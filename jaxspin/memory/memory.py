@@ -39,7 +39,7 @@ class Memory:
         seed: of the dreams.
         names: one for each pattern, for reports, tables and figures.
 
-    Example:
+    Examples:
         >>> memory = Memory([[1, 1, 1, 0, 0, 0], [1, 0, 1, 0, 1, 0]])
         >>> memory.recall([[0, 1, 1, 0, 0, 0]]).states
         array([[1, 1, 1, 0, 0, 0]])

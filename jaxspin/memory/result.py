@@ -40,7 +40,7 @@ class Recall(Reportable):
         min_overlap: the overlap from which a state counts as a pattern.
         stopped: "time limit" or "interrupt" if only the first cues finished, and otherwise None.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> recall = js.Memory([[1, 1, 1, -1, -1]], names=["step"]).recall([1, 1, -1, -1, -1])
         >>> recall.to_pandas()[["outcome", "pattern_name"]].values.tolist()

@@ -58,7 +58,7 @@ def sample(
     Returns:
         The draws, which give means with intervals.
 
-    Example:
+    Examples:
         >>> samples = sample(Network([[0, 1], [1, 0]]), temperature=1, seed=1)
         >>> samples.mixed, round(samples.mean().estimate, 1)
         (True, -0.8)

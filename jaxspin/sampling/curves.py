@@ -57,7 +57,7 @@ class Thermodynamics(Reportable):
         seconds: that the call took.
         stopped: "time limit" or "interrupt" if the run was cut short, and otherwise None.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> pair = js.thermodynamics(js.Network([[0, 1], [1, 0]]), [1], seed=1)
         >>> pair.converged, pair.table.energy.round(1).tolist()

@@ -44,7 +44,7 @@ class Samples(Reportable):
         stopped: "time limit" or "interrupt" if the run was cut short, and otherwise None.
         rounded: whether terms that matter at this temperature were too small for 64-bit fields.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.sample(js.Network([[0, 1], [1, 0]]), temperature=1, chains=8, draws=50, seed=1).states.shape
         (8, 50, 2)
@@ -73,7 +73,7 @@ class Samples(Reportable):
             The estimate and its 95% interval: three numbers, or three arrays. The bounds are NaN if the run
             was stopped before its fourth draw.
 
-        Example:
+        Examples:
             >>> import jaxspin as js
             >>> samples = js.sample(js.Network(bias=[0.3, -1]), temperature=1, seed=1)
             >>> samples.mean(lambda states: states).estimate.round(1)
@@ -115,7 +115,7 @@ class Samples(Reportable):
         Returns:
             A short text for each reason, and so an empty list if `mixed`.
 
-        Example:
+        Examples:
             >>> import jaxspin as js
             >>> js.sample(js.Network([[0, 1], [1, 0]]), temperature=1, seed=1).doubts()
             []

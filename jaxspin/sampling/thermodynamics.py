@@ -66,7 +66,7 @@ def thermodynamics(
     Returns:
         The estimates. Their `table` has a row for each temperature, in the order given.
 
-    Example:
+    Examples:
         >>> pair = thermodynamics(Network([[0, 1], [1, 0]]), [1, 2], seed=1)
         >>> pair.table.log_z.round(1).tolist(), round(pair.ground_states.estimate)
         ([1.8, 1.5], 2)

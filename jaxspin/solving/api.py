@@ -53,7 +53,7 @@ def solve(
     Returns:
         A `Result`, whose `method` names what found the answer, and whose `stopped` says why it ended.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.solve(js.Partition([4, 5, 6, 7, 8])).best
         0

@@ -142,7 +142,9 @@ def _anneal_or_temper(search: Search) -> None:
 
 def _temper(search: Search, until: float) -> None:
     """Go on past `until` if tempering has found the best state."""
-    network, control, last = search.problem.network, search.control, search.last_round
+    network = search.problem.network
+    control = search.control
+    last = search.last_round
     if not search.time_left(until) or last.schedule is None or last.settings["schedule"] is not None:
         return
     temperatures = ladder(network, last.schedule.temperatures(101)[80], control)

@@ -47,7 +47,7 @@ class Side:
 class Comparison(Reportable):
     """How two runs on one problem differ. Printing it gives its report.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> problem = js.Partition(range(1, 17))
         >>> short, long = (js.anneal(problem, sweeps=sweeps, seed=sweeps) for sweeps in (0, 100))
@@ -187,7 +187,7 @@ def compare(
         `time_ratio` and `update_ratio` to solution (a over b). Intervals are at 95%, and hold the sampling
         error but not the noise of the clock.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> problem = js.Partition(range(1, 17))
         >>> descent = js.anneal(problem, rule="hopfield", seed=1)

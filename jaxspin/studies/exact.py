@@ -43,6 +43,7 @@ def exact(
     clamp: ClampLike | None = None,
     target: float | None = None,
     time_limit: float | None = None,
+    threads: int | None = None,
     progress: bool = False,
 ) -> ExactResult:
     """Follow the probability of every state through an anneal, for up to 22 spins that are not clamped.
@@ -57,18 +58,19 @@ def exact(
         initial: one state, or several that are equally likely. By default all states are.
         target: the value that counts as a success in the table. By default the optimum.
         time_limit: stop after this many seconds, as Ctrl-C does, and keep the table so far.
+        threads: the most to use. The chain itself runs on one.
         progress: show a bar during long runs, if standard error is a terminal.
 
     Returns:
         An `ExactResult`: the probability of each final state, and of success over time.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> chain = js.exact(js.Partition([4, 5, 6, 7, 8]), sweeps=10, rule="hopfield")
         >>> round(chain.failure_rate(), 12)
         0.5
     """
-    with lifecycle(0, time_limit, 1, progress) as call:
+    with lifecycle(0, time_limit, threads, progress) as call:
         if model := as_model(problem):
             raise TypeError(f"the exact chain is that of a spin network, and a {model.kind} has other moves")
         problem = as_problem(problem)
@@ -89,19 +91,19 @@ def exact(
         optimum = Goal.at(problem, every.best_state(problem), "proven")
         goal = given or optimum
         cooling = choose_cooling(job, call.control)
-        course = _Course(job, cooling, every, goal)
-        finished = course.follow(call.control)
+        run = _ChainRun(job, cooling, every, goal)
+        finished = run.follow(call.control)
     if not finished:
-        call.warn_if_interrupted(f"{course.moments[-1].updates:,} of {job.updates:,} updates were made")
+        call.warn_if_interrupted(f"{run.moments[-1].updates:,} of {job.updates:,} updates were made")
     unused = "replicas", "keep_best", "trace", "seed", "backend"
     used = vars(replace(settings, rule=cooling.rule))
     return ExactResult(
         problem=problem,
         every=every,
-        probabilities=course.chain.chances if finished else np.full(len(every.values), np.nan),
+        probabilities=run.chain.chances if finished else np.full(len(every.values), np.nan),
         optimal=optimum,
         goal=goal,
-        moments=tuple(course.moments),
+        moments=tuple(run.moments),
         settings={name: value for name, value in used.items() if name not in unused},
         schedule=cooling.schedule,
         seconds=call.control.elapsed(),
@@ -109,7 +111,7 @@ def exact(
     )
 
 
-class _Course:
+class _ChainRun:
     """The distribution on its way through a job, with a record of some moments."""
 
     def __init__(self, job: Job, cooling: Cooling, every: Scored, goal: Goal) -> None:

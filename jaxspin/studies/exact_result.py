@@ -38,7 +38,7 @@ class Moment(NamedTuple):
 class ExactRate(float):
     """A failure rate that has no sampling error: a float, with the fields of a `FailureRate`.
 
-    Example:
+    Examples:
         >>> rate = ExactRate(0.25, target=0, basis="proven")
         >>> 1 - rate, rate.low, rate.high
         (0.75, 0.25, 0.25)
@@ -66,7 +66,7 @@ class ExactRate(float):
 class ExactResult(Reportable):
     """The probability of every final state of an anneal, and its course. Printing it gives its report.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> chain = js.exact(js.Partition([1, 2, 3]), sweeps=0)
         >>> chain.distribution().probability.tolist()

@@ -64,7 +64,7 @@ def anneal_many(
         `ManyResults`, which give the `Result` of a problem by its position, its name or itself, and have a
         `table` with a row for each.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> glasses = [js.generators.sherrington_kirkpatrick(12, seed=k) for k in range(20)]
         >>> many = js.anneal_many(glasses, replicas=64, sweeps=50, seed=1)

@@ -57,7 +57,7 @@ class ManyResults(Reportable):
     A loop over it gives the results in order. A problem that an early stop left without a finished replica
     has no result, and no row in the table.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> many = js.anneal_many({"even": js.Partition([1, 2, 3]), "odd": js.Partition([1, 2, 4])})
         >>> many["odd"].best, [result.best for result in many]

@@ -28,16 +28,16 @@ def plot_exact(result: "ExactResult", path: Destination | None) -> Figure:
     figure = Figure(figsize=(4.6 if result.stopped else 9.2, 3.6), layout="constrained")
     panels = figure.subplots(1, 1 if result.stopped else 2, squeeze=False)[0]
     table = result.table
-    course = panels[0]
-    course.plot(table.sweeps, table.success, marker="." * (len(table) < 30), label="success")
-    course.plot(table.sweeps, table.failure, marker="." * (len(table) < 30), label="failure")
-    course.set(xlabel="sweeps", ylabel="probability", title=f"Reaching {result.goal.target:.10g}")
+    over_time = panels[0]
+    over_time.plot(table.sweeps, table.success, marker="." * (len(table) < 30), label="success")
+    over_time.plot(table.sweeps, table.failure, marker="." * (len(table) < 30), label="failure")
+    over_time.set(xlabel="sweeps", ylabel="probability", title=f"Reaching {result.goal.target:.10g}")
     if len(table) > 2:
-        course.set_xscale(time_scale(table.sweeps.to_numpy(), table.success.to_numpy()))
-        course.set_xlim(left=0)
+        over_time.set_xscale(time_scale(table.sweeps.to_numpy(), table.success.to_numpy()))
+        over_time.set_xlim(left=0)
     if 0 < table.failure.iloc[-1] < 0.01 or 0 < table.success.iloc[-1] < 0.01:
-        course.set_yscale("log")
-    course.legend(frameon=False)
+        over_time.set_yscale("log")
+    over_time.legend(frameon=False)
     if not result.stopped:
         _final_values(panels[1], result)
     return _finished(figure, path)

@@ -46,7 +46,7 @@ class Scaling(Reportable):
         seed: as given, as drawn, or that of the file that was resumed.
         stopped: "time limit" or "interrupt", if some runs are missing.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.scaling(js.generators.sherrington_kirkpatrick, [8, 16], sweeps=[3, 30], instances=3)
         <Scaling: 2 sizes, 12 runs>

@@ -39,7 +39,7 @@ class Sweep(Reportable):
         stopped: "time limit", "interrupt" or "write error", if some points or that run did not finish.
         seed: as given, as drawn, or that of the file that was resumed.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.sweep(js.Partition(range(1, 9)), {"temperature": [1, 1000]}, sweeps=50, seed=1)
         <Sweep: 2 points, best {'temperature': 1.0}>

@@ -55,7 +55,7 @@ def scaling(
     Raises:
         OSError: if rows cannot be written, as on a full disk. `output` keeps those that were.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> glass = js.generators.sherrington_kirkpatrick
         >>> js.scaling(glass, [8, 16], sweeps=[3, 30], instances=3).table["size"].tolist()

@@ -60,7 +60,7 @@ def sweep(
     Raises:
         OSError: if rows cannot be written, as on a full disk. Its attribute `sweep` holds all finished rows.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> sweep(js.Tsp(), {"A=B": [100, 1000]}, by="valid_share", seed=1).best_point
         {'A=B': 1000.0}

@@ -145,7 +145,7 @@ def classic_weights(tsp: Tsp, **parameters: float) -> tuple[np.ndarray, np.ndarr
     Returns:
         (w, bias), with ∂E/∂V = -wV - bias. The neuron of city x at position i has the index x n + i.
 
-    Example:
+    Examples:
         >>> weights, bias = classic_weights(Tsp())
         >>> weights.shape, float(bias[0])
         ((100, 100), 3000.0)

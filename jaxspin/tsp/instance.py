@@ -35,7 +35,7 @@ class Tsp:
         ids: what `solution` calls each city; 0, 1, 2... by default.
         origin: the file that the cities came from, and how it was read. Reports show it.
 
-    Example:
+    Examples:
         >>> Tsp([[0, 0], [3, 0], [3, 4], [0, 4]]).length([0, 2, 1, 3])
         18
     """

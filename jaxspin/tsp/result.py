@@ -169,7 +169,7 @@ class TourResult(Tours, Reportable):
         first_batch: how far the first replicas got, and in what time.
         version: of the jaxspin that ran it.
 
-    Example:
+    Examples:
         >>> import jaxspin as js
         >>> js.hopfield_tank(js.Tsp(), replicas=4, seed=1).solution
         [1, 3, 2, 10, 9, 8, 7, 6, 5, 4]

@@ -55,7 +55,7 @@ def hopfield_tank(
     Raises:
         ValueError: among other causes, if the roads are proven to allow no tour.
 
-    Example:
+    Examples:
         >>> round(hopfield_tank(replicas=4, seed=1).best, 6)
         2.690671
 

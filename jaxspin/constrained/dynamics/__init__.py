@@ -4,16 +4,16 @@ from ..models.assignment import Assignment
 from ..models.base import Model
 from ..models.coloring import Coloring
 from ..models.program import Program
-from .base import Dynamics, Replica, Style
+from .base import ModelDynamics, Replica, Style
 from .clauses import ClauseDynamics
 from .general import GeneralDynamics
 from .permutation import PermutationDynamics
 from .potts import PottsDynamics
 
-__all__ = ["Dynamics", "Replica", "Style", "dynamics_for"]
+__all__ = ["ModelDynamics", "Replica", "Style", "dynamics_for"]
 
 
-def dynamics_for(model: Model, clamp: dict[int, int]) -> Dynamics:
+def dynamics_for(model: Model, clamp: dict[int, int]) -> ModelDynamics:
     """The moves for a problem in which some columns of the state are held at these entries."""
     if isinstance(model, Assignment):
         return PermutationDynamics(model, clamp)

@@ -35,7 +35,7 @@ class Replica(NamedTuple):
     tally: np.ndarray
 
 
-class Dynamics(ABC):
+class ModelDynamics(ABC):
     """The moves for one problem."""
 
     model: Model

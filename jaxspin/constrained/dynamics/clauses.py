@@ -8,11 +8,11 @@ from scipy import sparse
 
 from ..kernels import clauses
 from ..models.comparison import Number
-from .base import Dynamics, Replica, Style, copied, new_scratch, new_tally
+from .base import ModelDynamics, Replica, Style, copied, new_scratch, new_tally
 from .general import GeneralDynamics
 
 
-class ClauseDynamics(Dynamics):
+class ClauseDynamics(ModelDynamics):
     """The same sweep as the general one, in a loop that is several times faster."""
 
     @classmethod

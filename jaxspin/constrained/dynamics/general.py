@@ -8,10 +8,19 @@ from ..._base.text import counted
 from ..kernels import general, walk
 from ..models.comparison import Number
 from ..models.program import Program
-from .base import Dynamics, Replica, Style, copied, initial_draws, new_scratch, new_tally, permutation_near
+from .base import (
+    ModelDynamics,
+    Replica,
+    Style,
+    copied,
+    initial_draws,
+    new_scratch,
+    new_tally,
+    permutation_near,
+)
 from .groups import groups_of
 from .presolve import Presolved
-from .tables import Tables
+from .tables import ProgramTables
 
 _WEIGHT_RANGE = 1e3  # how far a weight may fall below the smallest cost
 _SMALL = (
@@ -19,7 +28,7 @@ _SMALL = (
 )
 
 
-class GeneralDynamics(Dynamics):
+class GeneralDynamics(ModelDynamics):
     """A sweep updates each free variable, and each group about once for each of its members."""
 
     model: Program
@@ -27,7 +36,7 @@ class GeneralDynamics(Dynamics):
     def __init__(self, model: Program, clamp: dict[int, int]) -> None:
         self.model = model
         self.presolved = Presolved(model, clamp)
-        self.tables = tables = Tables(self.presolved, groups_of(self.presolved))
+        self.tables = tables = ProgramTables(self.presolved, groups_of(self.presolved))
         self.weighted = self.repairs = model.penalty is None and not tables.rows["price"].all()
         self.soft = model.penalty is None and bool(tables.rows["price"].any())
         self.typical_cost = self._typical_cost()

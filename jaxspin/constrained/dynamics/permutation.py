@@ -7,12 +7,12 @@ import numpy as np
 from ..._base.jit import aligned_zeros
 from ..kernels import permutation
 from ..models.assignment import Assignment
-from .base import Dynamics, Replica, Style, initial_draws, new_scratch, new_tally, permutation_near
+from .base import ModelDynamics, Replica, Style, initial_draws, new_scratch, new_tally, permutation_near
 
 _LONGEST_SWEEP = 2**30  # operations, so that a time limit is noticed
 
 
-class PermutationDynamics(Dynamics):
+class PermutationDynamics(ModelDynamics):
     """A sweep offers each pair of free facilities a swap, or only some pairs beyond 215 facilities."""
 
     moves = "swaps of two facilities"

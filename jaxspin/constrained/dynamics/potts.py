@@ -6,10 +6,10 @@ import numpy as np
 
 from ..kernels import potts
 from ..models.coloring import Coloring
-from .base import Dynamics, Replica, Style, initial_draws, new_scratch, new_tally
+from .base import ModelDynamics, Replica, Style, initial_draws, new_scratch, new_tally
 
 
-class PottsDynamics(Dynamics):
+class PottsDynamics(ModelDynamics):
     """A sweep draws each free vertex's colour afresh."""
 
     moves = "a heat bath over each vertex's colours"

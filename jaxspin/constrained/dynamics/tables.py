@@ -14,7 +14,7 @@ _ALWAYS_A_MATRIX = 512  # variables, up to which a square matrix of the coupling
 _DENSE = 1 / 8  # the share of pairs above which only that matrix is kept
 
 
-class Tables:
+class ProgramTables:
     """The arrays of a `Walk` before any state is entered, under the same names.
 
     Attributes:

@@ -28,8 +28,9 @@ class Assignment(Model):
         flow: a square matrix. It may be asymmetric and have a diagonal.
         distance: another of the same size.
 
-    >>> int(Assignment([[0, 3], [0, 0]], [[0, 1], [2, 0]]).value([1, 0]))
-    6
+    Examples:
+        >>> int(Assignment([[0, 3], [0, 0]], [[0, 1], [2, 0]]).value([1, 0]))
+        6
     """
 
     quantity = "cost"

@@ -56,10 +56,11 @@ class Constrained:
         penalty: a fixed energy for each unit by which a hard constraint is missed, for studies of the
             dynamics. By default each replica adjusts a weight for each constraint as it goes.
 
-    >>> import jaxspin as js
-    >>> model = js.Constrained({"tent": 5, "stove": 3, "book": 1}, maximize=True)
-    >>> js.solve(model.require({"tent": 4, "stove": 3, "book": 2}, "<=", 6)).solution
-    {'book': 1, 'stove': 0, 'tent': 1}
+    Examples:
+        >>> import jaxspin as js
+        >>> model = js.Constrained({"tent": 5, "stove": 3, "book": 1}, maximize=True)
+        >>> js.solve(model.require({"tent": 4, "stove": 3, "book": 2}, "<=", 6)).solution
+        {'book': 1, 'stove': 0, 'tent': 1}
     """
 
     def __init__(

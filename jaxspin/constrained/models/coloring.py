@@ -25,8 +25,9 @@ class Coloring(Model):
             are left out.
         colors: k.
 
-    >>> int(Coloring({("a", "b"): 1, ("b", "c"): 1}, 2).value({"a": 0, "b": 0, "c": 1}))
-    1
+    Examples:
+        >>> int(Coloring({("a", "b"): 1, ("b", "c"): 1}, 2).value({"a": 0, "b": 0, "c": 1}))
+        1
     """
 
     quantity = "conflicts"

@@ -24,8 +24,9 @@ class Polynomial(Program):
         vartype: "binary" for variables that are 0 or 1, or "spin" for -1 or +1.
         maximize: seek the largest value.
 
-    >>> int(Polynomial({("a", "b", "c"): -2, "a": 1}).value({"a": 1, "b": 1, "c": 1}))
-    -1
+    Examples:
+        >>> int(Polynomial({("a", "b", "c"): -2, "a": 1}).value({"a": 1, "b": 1, "c": 1}))
+        -1
     """
 
     given: Terms | None = None  # with x² not yet reduced to x, since a `Constrained` may declare x an integer
@@ -53,8 +54,9 @@ class MaxSat(Program):
         weights: one for each clause, 1 by default. None or infinity makes a clause hard: it must hold.
         variables: how many there are, by default the highest that a clause names.
 
-    >>> int(MaxSat([[1, 2], [-1], [-2]], weights=[None, 2, 3]).value({1: 1, 2: 0}))
-    2
+    Examples:
+        >>> int(MaxSat([[1, 2], [-1], [-2]], weights=[None, 2, 3]).value({1: 1, 2: 0}))
+        2
     """
 
     quantity = "unsatisfied weight"
