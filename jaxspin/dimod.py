@@ -37,7 +37,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
     """Simulated annealing of a binary quadratic model, with the reads run side by side.
 
     Examples:
-        >>> samples = SimulatedAnnealingSampler().sample_ising({"a": 1}, {("a", "b"): -2}, num_reads=10, seed=1)
+        >>> sampler = SimulatedAnnealingSampler()
+        >>> samples = sampler.sample_ising({"a": 1}, {("a", "b"): -2}, num_reads=10, seed=1)
         >>> float(samples.first.energy)
         -3.0
     """

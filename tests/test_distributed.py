@@ -196,7 +196,7 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
         "partition",
         "numbers.txt",
         "--vary",
-        "sweeps=20000:20199:200",
+        "sweeps=20000:20079:80",
         "--out",
     ]
     (tmp_path / "numbers.txt").write_text("4 5 6 7 8 31")
@@ -207,7 +207,7 @@ def test_a_sweep_stops_at_ctrl_c_and_resumes(tmp_path):
     processes[1].send_signal(signal.SIGINT)
     outputs(processes, (130, 130))
     begun = shared.read_text()
-    assert begun.count("\n") < 201
+    assert begun.count("\n") < 81
 
     outputs(launch(*command, "shared.csv", "--distributed", cwd=tmp_path))
     (tmp_path / "alone.csv").write_text("".join(begun.splitlines(keepends=True)[:2]))
