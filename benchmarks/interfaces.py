@@ -20,8 +20,6 @@ OPTIONS = {
     "defaults": {},
     "`order='colored'`": {"order": "colored"},
     "`order='random'`": {"order": "random"},
-    "`trace='sweep'`": {"trace": "sweep"},
-    "`keep_best=True`": {"keep_best": True},
     "`clamp`": {"clamp": {0: 1}},
     "`backend='jax'`, with compilation": {"backend": "jax"},
 }

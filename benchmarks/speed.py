@@ -194,15 +194,20 @@ def options(data: Path, rounds: int) -> None:
 
 def jax_on_cpu(data: Path, rounds: int) -> None:
     """The JAX engine, on all cores and at the processor's own width."""
-    heading("JAX engine on the CPU, ns per update", "Work", "jaxspin")
+    heading("JAX engine on the CPU, ns per update", "Work", "dwave", "jaxspin", "Ratio")
     for work in [
         Work(*instances.gset(data, "G22"), 1024),
         Work(*instances.gset(data, "G67"), 1024),
         Work("partition 1..100, random order", js.Partition(range(1, 101)), 1024, "random"),
     ]:
-        schedule = dwave_temperatures(as_bqm(work.problem))
-        settings = {"schedule": schedule, "backend": "jax"}
-        row(work.name, *least([partial(nanoseconds_here, work, settings)], rounds))
+        bqm = as_bqm(work.problem)
+        schedule = dwave_temperatures(bqm)
+        timers = [
+            partial(dwave_nanoseconds, bqm, 2, schedule, work.order),
+            partial(nanoseconds_here, work, {"schedule": schedule, "backend": "jax"}),
+        ]
+        peer, own = least(timers, rounds)
+        row(work.name, peer, own, f"**{peer / own:.3g}**")
 
 
 def call_seconds(problem: js.Problem, replicas: int, settings: Settings) -> float:
