@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 import scipy.io
 from files import saving_fixture
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from scipy import sparse
@@ -424,6 +424,7 @@ def test_a_wild_count_is_refused_before_it_takes_memory(typed, read, text):
         unique=True,
     )
 )
+@example(labels=["%", "#", "a", "1"])
 @pytest.mark.filterwarnings("ignore:.*label of its own")
 def test_any_labels_give_every_edge_or_a_message(saved, labels):
     path = list(zip(labels, labels[1:], itertools.count(2), strict=False))

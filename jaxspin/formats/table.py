@@ -284,7 +284,9 @@ class Table:
         for line, comment in () if self.only_numbers else self.comments.items():
             cells = self.split(comment)
             wide = len(cells) == self.width or (len(cells) > self.width and self.separator)
-            fits = wide and all(meant_as_number(cells[k]) for k in weighed if k < len(cells))
+            among_rows = self.separator and line > self.lines[0]
+            ends_alike = all(meant_as_number(cells[k]) for k in sorted(weighed)[-1:] if k < len(cells))
+            fits = wide and (among_rows or ends_alike)
             if self._lines[line] or not fits or self.split(comment[1:]) == header:
                 continue
             close = not re.match(r'[#%](\s|$)|"' if weighed else r'\W+(\s|$)|"', comment)  # to its mark

@@ -58,8 +58,9 @@ def clamped(search: Search, job: Job) -> None:
         whole[job.free] = state[:-1] * state[-1] if isinstance(rest, Partition) else state
         search.offer(whole[None], method)
 
-    search.anneal(until=0.05)  # for the statistics
     inner = search.within(rest, tell, exact)
+    inner.begin()
+    search.anneal(until=0.05)  # for the statistics
     by_kind(inner)
     search.anneal(until=1)
 
