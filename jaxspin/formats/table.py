@@ -233,6 +233,7 @@ class Table:
         quoted = len(cells) > 1 and self.rows[row][0] == self.rows[-1][0] == '"'
         ends = [[word.end() for word in re.finditer(r"\S+", self.rows[k])] for k in (row, self.start)]
         aligned = not self.separator and self.rows[row][0] == " " and ends[0] == ends[1][1:]
+        aligned = aligned and len(set(index := self.column(0, _SAMPLE))) == len(index)
         return ["", *cells] if aligned or (quoted and counts_up(self.column(0, _SAMPLE), (1,))) else cells
 
     def headings(self, any_comment: bool = False) -> list[list[str]]:
