@@ -109,8 +109,7 @@ def _anneal(
         "rule": rule,
         "order": order,
         "schedule": temperatures,
-        "initial": initial and parsing.states(initial, problem.size),
-        "clamp": clamp and parsing.clamp(clamp, problem.size, problem.labels),
+        **parsing.starts(problem, initial, clamp),
         "keep_best": keep_best or None,
         "trace": trace,
     }

@@ -24,7 +24,7 @@ def solve(
 
 @searching_command
 def qap(file: Annotated[str, Argument(help="A QAPLIB file, or - for standard input.")]) -> Any:
-    """Put facilities in places, for the least flow times distance. Places count from 1."""
+    """Put facilities in places, for the least flow times distance. Both count from 1."""
     return js.read_assignment(file)
 
 
@@ -36,5 +36,5 @@ def color(
     header: Header = None,
     duplicates: Duplicates = "merge",
 ) -> Any:
-    """Colour a graph's vertices, so that the fewest edges have ends of one colour."""
+    """Colour a graph's vertices, so that the fewest edges have ends of one colour. Colours count from 0."""
     return js.Coloring(js.read_graph(file, format, header=header, duplicates=duplicates), colors)

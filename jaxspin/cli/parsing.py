@@ -69,6 +69,32 @@ def clamp(text: str, size: int, labels: tuple[Any, ...] | None = None) -> dict[A
     return held
 
 
+def starts(problem: Any, initial: Path | None, held: str | None) -> dict[str, Any]:
+    """`--initial` and `--clamp`, which count as the report does, as arguments of `anneal` and `solve`."""
+    first = getattr(problem, "counted_from", 0)
+
+    def entry(option: str, column: int, value: int | float) -> int | float:
+        """What a state holds for a value. A wrong one is named here, where positions count from 1."""
+        low = int(problem.low[column]) + first
+        high = int(problem.high[column]) + first
+        if value % 1 or not low <= value <= high:
+            raise ValueError(
+                f"{option} gives {value} to {column + 1}, which must be a whole number from {low} to {high}"
+            )
+        return value - first
+
+    given = states(initial, problem.size) if initial else None
+    values = clamp(held, problem.size, problem.labels) if held else None
+    if hasattr(problem, "counted_from") and problem.labels is None:
+        if given is not None:
+            for position, value in enumerate(given.ravel().tolist()):
+                entry("--initial", position % problem.size, value)
+            given = given - first
+        if values:
+            values = {column: entry("--clamp", column, value) for column, value in values.items()}
+    return {"initial": given, "clamp": values}
+
+
 def check_out_path(path: Path, *others: Path | str | None) -> None:
     """Refuse, before the run, an archive that could not be saved, or that is one of the run's other files."""
     output.check_writable(path)
