@@ -16,17 +16,43 @@ if TYPE_CHECKING:
     from .result import Result, Trace
 
 _POINTS = 2000  # of a trace that are drawn
+_NAMED_VARIABLES = 30  # the most whose labels fit under a state
+_LABEL_LENGTH = 16
 
 
 def plot(result: Result, path: Destination | None, target: float | None) -> Figure:
-    """The histogram of final values, beside the trace if there is one."""
+    """The histogram of final values, or the best state if no replica finished, beside any trace."""
     trace = result.trace if result.trace is not None and result.trace.energy.size else None
     figure = Figure(figsize=(6 if trace is None else 12, 4), layout="constrained")
     axes = figure.subplots(1, 1 if trace is None else 2, squeeze=False)[0]
-    _draw_histogram(axes[0], result, target)
+    if result.replicas:
+        _draw_histogram(axes[0], result, target)
+    else:
+        _draw_best_state(axes[0], result)
     if trace is not None:
         _draw_trace(axes[1], trace)
     return save_figure(figure, path)
+
+
+def _draw_best_state(axes: Axes, result: Result) -> None:
+    """Draw each variable's value in the best state, under a title that says how good that is."""
+    problem = result.problem
+    title = f"Best {problem.quantity} {result.best}"
+    if result.best is None:
+        title = "Nothing feasible was found: the nearest miss"
+    elif (optimal := result.optimal_state) is not None and problem.value(optimal) == result.best:
+        title += ", the proven optimum"
+    source = f"found by {result.method}" if result.method else "stopped before any replica finished"
+    values = result.best_state.astype(float) + getattr(problem, "counted_from", 0)
+    positions = np.arange(1, len(values) + 1)
+    axes.plot(positions, values, "o" if len(values) <= _NAMED_VARIABLES else ".")
+    axes.set(xlabel="variable", ylabel="value in the best state", title=f"{title}\n{source}")
+    axes.set_xlim(0.5, max(len(values), 1) + 0.5)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if problem.labels and len(values) <= _NAMED_VARIABLES:
+        names = [str(label)[:_LABEL_LENGTH] for label in problem.labels]
+        axes.set_xticks(positions, names, rotation=90 * (len("".join(names)) > 40), parse_math=False)
 
 
 def _draw_histogram(axes: Axes, result: Result, target: float | None) -> None:
@@ -47,7 +73,7 @@ def _draw_histogram(axes: Axes, result: Result, target: float | None) -> None:
         )
     axes.axvline(rate.target, color="C3", linestyle="--", label=f"target {rate.target:.10g} ({rate.basis})")
     share = f"{'at least ' * (rate.basis == 'best-found')}{rate.estimate:.1%}"
-    title = f"{share} of {result.replicas:,} replicas fail" if result.replicas else "No replica finished"
+    title = f"{share} of {result.replicas:,} replicas fail"
     axes.set(xlabel=f"final {result.problem.quantity}", ylabel="replicas", title=title)
     axes.legend()
 

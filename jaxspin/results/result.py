@@ -367,6 +367,8 @@ class Result(Reportable):
     def plot(self, path: Destination | None = None, target: float | None = None) -> "Figure":
         """Draw the histogram of the final values, and beside it the trace if one was taken.
 
+        Where no replica finished, as when `solve` tries every state, it draws the best state.
+
         Args:
             path: Where to save the figure as well, in the format that the suffix names.
             target: As for `failure_rate`. It is marked with a line.
