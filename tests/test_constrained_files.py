@@ -67,7 +67,25 @@ def test_files_keep_their_sense_and_constant(name, tmp_path):
         ("a.opb", OPB.rsplit("+2", 1)[0], "announces 2 constraints"),
         ("a.lp", LP.replace("x y b", "x b"), "'y' is continuous"),
         ("a.lp", LP.replace("End", ""), "cut short"),
-        ("a.lp", LP.replace("<= 25", "<= <="), "not an LP file"),
+        ("a.lp", LP.replace("<= 25", "<= <="), "line 5: dimod's LP reader"),
+        ("a.lp", LP.replace("] / 2", "]"), "dimod's LP reader refused the file: check"),
+        ("a.lp", LP.replace("End", "SOS\n s: S1:: x:1 y:2\nEnd"), "line 10: the section 'SOS'"),
+        ("a.lp", LP.replace("End", "Semi-continuous\n x\nEnd"), "line 10: the section 'Semi-c"),
+        ("a.lp", LP.replace("Bounds", "Lazy Constraints\n x <= 1\nBounds"), "line 6: the section 'Lazy"),
+        ("a.lp", LP.replace("Bounds", "User Cuts\n x <= 1\nBounds"), "line 6: the section 'User"),
+        ("a.lp", LP.replace("End", "Minimize\n x\nEnd"), "line 10: .* second objective"),
+        ("a.lp", LP + LP, "line 10: 'End' closes the file"),
+        ("a.lp", LP.replace("25", "25; x <= 1"), "line 5: .* hides"),
+        ("a.lp", LP.replace("room:", "room: b = 1 ->"), "line 5: .* indicator"),
+        ("a.lp", LP.replace("0 <= b <= 1", "b = 2").replace("y b", "y\nBin b"), "line 7: 'b' is binary"),
+        ("a.lp", LP.replace("5 y", "5 y[0]"), "line 5: .* square brackets"),
+        ("a.lp", LP.replace("5 y", "5 inflow"), "line 5: .*'inflow'.* inf or nan"),
+        ("a.lp", LP.replace("5 y", "5 bin"), "line 5: .*'bin'.* keyword"),
+        ("a.lp", LP.replace("<= 25", "=< 25"), "line 5: .* write comparisons"),
+        ("a.lp", LP.replace("<= 25", "< 25"), "line 5: .* write comparisons"),
+        ("a.lp", LP.replace("room:", "room: 2 <="), "line 5: .* range"),
+        ("a.lp", LP.replace("25", "2 y"), "line 5: .* only a number"),
+        ("a.lp", LP.replace("25", "25\n room: x <= 1"), "line 6: .* named 'room'"),
         ("a.cqm", "DIMODCQM and nothing more", "dimod can read"),
     ],
 )
@@ -75,6 +93,51 @@ def test_a_bad_file_is_named_with_its_line(name, text, message, tmp_path):
     (tmp_path / name).write_text(text)
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
         js.read_problem(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("objective", "row", "bounds", "best", "solution"),
+    [
+        ("x + y", "x + y <= 2", "x <= 0", 1, {"x": 0, "y": 1}),
+        ("- x - y", "x + y >= 0", "x = 1", -1, {"x": 1, "y": 0}),
+        ("- x - y", "x + y >= 0", "0.5 <= x <= 7", -1, {"x": 1, "y": 0}),
+        ("x + 2 y + 7 one", "x + y + one <= 2", "one = 1\n no = 0", 9, {"x": 0, "y": 1, "one": 1, "no": 0}),
+        ("2 x + y + 10 c", "x + y + 3 c <= 1.3", "c = 0.1", 3, {"x": 1, "y": 0}),
+        ("x + y", "0x + y <= 0", "", 1, {"x": 1, "y": 0}),
+        ("0xa + x + y", "y <= 0", "xa = 1", 1, {"xa": 1, "x": 1, "y": 0}),
+    ],
+)
+def test_lp_bounds_are_honoured(objective, row, bounds, best, solution, tmp_path):
+    path = tmp_path / "a.lp"
+    path.write_text(f"Max\n {objective}\nst\n {row}\nBounds\n {bounds}\nBinary\n x y\nsemi\nsos\nEnd\n")
+    problem = js.read_problem(path)
+    for result in js.solve(problem), js.anneal(problem, 8, sweeps=20, seed=1):
+        assert (result.best, result.solution) == (best, solution)
+
+
+def test_options_count_as_the_output_does(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "three.dat").write_text("3\n\n0 5 0\n0 0 1\n0 0 0\n\n0 9 2\n9 0 9\n9 1 0\n")
+    (tmp_path / "path.col").write_text("p edge 3 2\ne 1 2\ne 2 3\n")
+    (tmp_path / "start").write_text("3 1 2\n")
+
+    def solution(*arguments):
+        return json.loads(run(capsys, *arguments, "--json", "--replicas", 1, "--sweeps", 1))["solution"]
+
+    assert solution("qap", "three.dat", "--clamp", "1=2,2=3") == [2, 3, 1]
+    assert solution("qap", "three.dat", "--clamp", "1=3,2=1", "--initial", "start") == [3, 1, 2]
+    assert solution("color", "path.col", "--colors", 2, "--clamp", "1=0,2=1,3=1") == [0, 1, 1]
+    with pytest.raises(SystemExit):
+        main(["qap", "three.dat", "--clamp", "1=0"])
+    assert "gives 0 to 1, which must be a whole number from 1 to 3" in capsys.readouterr().err
+
+
+def test_a_search_without_replicas_draws_its_solution(tmp_path):
+    (tmp_path / "a.lp").write_text(LP)
+    (axes,) = js.solve(js.read_problem(tmp_path / "a.lp")).plot().axes
+    assert axes.get_title().startswith("Best value 26, the proven optimum")
+    names = [label.get_text() for label in axes.get_xticklabels()]
+    assert dict(zip(names, axes.lines[0].get_ydata(), strict=True)) == SAMPLES["model.lp"][2]
 
 
 def test_dimods_files_and_qbsolvs(tmp_path):

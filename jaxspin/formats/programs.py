@@ -11,12 +11,10 @@ from ..constrained.models import from_dimod
 from ..problems.models import QuadraticModel
 from .clauses import read_clauses
 from .contents import Contents, Source
+from .lp import LpFile
 from .opb import read_opb
 from .readers import read_model
 from .table import Table
-
-_LP_COMMENT = re.compile(r"\\.*")
-_LP_SENSE = re.compile(r"\s*(min|max)(imize|imise|imum)?(?=\s)", re.IGNORECASE)
 
 
 def read_problem(source: Source, format: str | None = None) -> Program | QuadraticModel:
@@ -106,20 +104,9 @@ def _dimod(contents: Contents) -> ModuleType:
 
 
 def _read_lp(contents: Contents) -> Program:
-    """dimod parses it. It negates an objective to be maximised, and does not say so."""
-    text = _LP_COMMENT.sub("", contents.text)
-    if not (sense := _LP_SENSE.match(text)):
-        raise contents.error(
-            len(text.split("\n")) - len(text.lstrip().split("\n")), "expected Minimize or Maximize"
-        )
-    if not re.search(r"\bend\s*$", text[-1000:].rstrip(), re.IGNORECASE):
-        raise ValueError(f"{contents.name} does not close with End: is it cut short?")
-    loads = _dimod(contents).lp.loads
-    try:
-        model = loads(f"{sense[1]}imize{text[sense.end() :]}")
-    except (ValueError, RuntimeError) as error:
-        raise ValueError(f"{contents.name} is not an LP file that dimod can read: {error}") from None
-    return _named(contents, model, maximize=sense[1].lower() == "max")
+    file = LpFile(contents, _dimod(contents).lp.loads)
+    with contents.naming_errors():
+        return from_dimod.constrained(file.model, file.maximize, file.constants)
 
 
 def _read_saved(contents: Contents, kind: str) -> Program:
@@ -130,14 +117,8 @@ def _read_saved(contents: Contents, kind: str) -> Program:
         raise
     except Exception as error:  # dimod lets through whatever its unpacking raises
         raise ValueError(f"{contents.name} is not a {kind} that dimod can read: {error}") from None
-    return _named(contents, model, maximize=False)
-
-
-def _named(contents: Contents, model: from_dimod.DimodModel, maximize: bool) -> Program:
-    try:
-        return from_dimod.program(model, maximize)
-    except ValueError as error:
-        raise ValueError(f"{contents.name}: {error}") from None
+    with contents.naming_errors():
+        return from_dimod.program(model)
 
 
 class _Format(NamedTuple):

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,10 @@ def is_expression(source: object) -> bool:
     return hasattr(source, "iter_quadratic")
 
 
-def program(model: DimodModel, maximize: bool = False) -> Program:
-    """Any of dimod's models. With `maximize`, the objective is the negative of a CQM's."""
+def program(model: DimodModel) -> Program:
+    """Any of dimod's models."""
     if hasattr(model, "add_constraint"):
-        return _constrained(model, maximize)
+        return constrained(model, False, {})
     if hasattr(model, "num_cases"):
         return _discrete(model)
     if hasattr(model, "to_hubo"):
@@ -41,40 +42,56 @@ def program(model: DimodModel, maximize: bool = False) -> Program:
 def expression(model: DimodModel) -> tuple[tuple[Hashable, ...], list[Domain], Terms]:
     """The labels, domains and terms of a binary quadratic or a quadratic model."""
     labels = tuple(model.variables)
-    products, coefficients = _terms(model, model.offset)
-    return labels, _domains(model), Terms.labelled(products, coefficients, _index(labels))
+    products, coefficients = _terms(model, model.offset, fixed={})
+    return labels, _domains(model, labels), Terms.labelled(products, coefficients, _index(labels))
 
 
 def _index(labels: tuple[Hashable, ...]) -> Mapping[Hashable, int]:
     return {label: number for number, label in enumerate(labels)}
 
 
-def _domains(model: DimodModel) -> list[Domain]:
+def _domains(model: DimodModel, labels: tuple[Hashable, ...]) -> list[Domain]:
+    """A continuous variable that its bounds fix at a whole number counts as an integer."""
+    if hasattr(model.vartype, "name"):  # a binary quadratic model, which has no bounds
+        return [SPIN if model.vartype.name == "SPIN" else BINARY] * len(labels)
     domains = []
-    for label in model.variables:
-        vartype = getattr(model.vartype, "name", None) or model.vartype(label).name
-        if vartype == "REAL":
+    for label in labels:
+        vartype = model.vartype(label).name
+        low = model.lower_bound(label)
+        high = model.upper_bound(label)
+        if vartype == "REAL" and (low != high or low % 1):
             raise ValueError(
                 f"{label!r} is continuous, and jaxspin solves only for 0/1, spin, one-of-k and integer "
                 "variables: count it in whole units, or use a solver such as HiGHS"
             )
-        if vartype == "INTEGER":
-            domains.append(Domain.integer(model.lower_bound(label), model.upper_bound(label)))
-        else:
-            domains.append(SPIN if vartype == "SPIN" else BINARY)
+        domains.append(SPIN if vartype == "SPIN" else Domain.integer(low, high))
     return domains
 
 
-def _terms(model: DimodModel, *constants: float) -> tuple[list[tuple[Hashable, ...]], list[float]]:
+def _terms(
+    model: DimodModel, *constants: float, fixed: Mapping[Hashable, float]
+) -> tuple[list[tuple[Hashable, ...]], list[float]]:
     terms = [*model.iter_linear(), *model.iter_quadratic(), *((constant,) for constant in constants)]
+    if fixed:
+        terms = [_substituted(term, fixed) for term in terms]
     return [term[:-1] for term in terms], [term[-1] for term in terms]
 
 
-def _constrained(model: DimodModel, maximize: bool) -> Program:
-    labels = tuple(model.variables)
+def _substituted(term: tuple[Any, ...], fixed: Mapping[Hashable, float]) -> tuple[Any, ...]:
+    """A term with its fixed variables multiplied into its coefficient as decimals, so that 3 * 0.1 is 0.3."""
+    *labels, coefficient = term
+    for label in labels:
+        if label in fixed:
+            coefficient = float(Fraction(str(coefficient)) * Fraction(str(fixed[label])))
+    return *(label for label in labels if label not in fixed), coefficient
+
+
+def constrained(model: DimodModel, maximize: bool, fixed: Mapping[Hashable, float]) -> Program:
+    """A CQM, with numbers in place of the `fixed` variables. With `maximize`, its objective is negated."""
+    labels = tuple(label for label in model.variables if label not in fixed)
     index = _index(labels)
-    domains = _domains(model)
-    products, coefficients = _terms(model.objective, model.objective.offset)
+    domains = _domains(model, labels)
+    products, coefficients = _terms(model.objective, model.objective.offset, fixed=fixed)
     objective = Terms.labelled(products, np.array(coefficients) * (-1 if maximize else 1), index)  # type: ignore[arg-type]
 
     products = []
@@ -85,7 +102,7 @@ def _constrained(model: DimodModel, maximize: bool) -> Program:
     squared = []
     for row, constraint in enumerate(model.constraints.values()):
         left = constraint.lhs
-        own_products, own_coefficients = _terms(left, left.offset, -constraint.rhs)
+        own_products, own_coefficients = _terms(left, left.offset, -constraint.rhs, fixed=fixed)
         products += own_products
         coefficients += own_coefficients
         rows += itertools.repeat(row, len(own_products))
