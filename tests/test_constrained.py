@@ -2,13 +2,14 @@
 
 import itertools
 import json
+import math
 import operator
 from fractions import Fraction
 
 import dimod
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jaxspin as js
@@ -117,7 +118,7 @@ def test_any_small_model_against_fractions(objective, rows, maximize):
 
 def test_enumeration_visits_every_state():
     model = js.Constrained({"a": 1}).spin("s").integer("n", -2, 3).choice("k", "xyz").program
-    seen = {tuple(model.solution(state).values()) for part in model._every_state() for state in part}
+    seen = {tuple(model.solution(state).values()) for part in model._every_state({}) for state in part}
     assert seen == set(itertools.product(*(DOMAINS[label] for label in "akns")))
 
 
@@ -147,6 +148,122 @@ def test_large_whole_values_stay_exact():
     result = js.anneal(model, 8, 50, seed=1)
     assert result.best == 2**61 + 1
     assert result.failure_rate(2**61).failures == 8
+
+
+UNEQUAL = st.builds(
+    lambda digit, power: float(f"{digit}e{power}"),
+    st.sampled_from([-5, -1, 1, 3]),
+    st.sampled_from([-12, -3, 0, 0, 9, 18]),
+)
+UNEQUAL_SUMS = st.dictionaries(st.lists(st.sampled_from("abs"), max_size=2).map(tuple), UNEQUAL, max_size=4)
+UNEQUAL_ROWS = st.tuples(
+    UNEQUAL_SUMS, st.sampled_from(list(HOLDS)), st.none() | UNEQUAL.map(abs), st.booleans()
+)
+
+
+@settings(max_examples=80, deadline=None, derandomize=True)
+@given(UNEQUAL_SUMS, st.lists(UNEQUAL_ROWS, max_size=2), st.booleans())
+@example({("a",): -1e18, ("b",): -1, ("s",): 0.5}, [], False)
+@example({(): 1e17, ("b",): -1, ("s",): 0.5}, [], False)
+@example({("a",): -(10**18), ("b",): -1}, [({("s",): 10**10}, "<=", 1, True)], False)
+@example({("a",): -10}, [({("a",): 3, ("b",): 2e18, ("s",): 0.005}, "<=", 3, False)], False)
+@example({("a",): -10}, [({("a",): 0.5, ("b",): 1e18}, "<=", 3, False)], False)
+def test_optima_and_failures_are_exact_on_unequal_scales(objective, rows, maximize):
+    model = js.Constrained(objective, maximize).binary("a", "b").spin("s")
+    sign = -1 if maximize else 1
+    for terms, sense, weight, squared in rows:
+        model.require(terms, sense, 0, weight=weight, squared=squared and weight is not None)
+
+    def cost(state):
+        state = dict(zip("abs", map(int, state), strict=True)) | {"k": "x"}
+        total = sign * exact_sum(objective, state)
+        for terms, sense, weight, squared in rows:
+            if not HOLDS[sense](gap := exact_sum(terms, state), 0):
+                if weight is None:
+                    return math.inf
+                total += Fraction(str(weight)) * abs(gap) ** (1 + squared)
+        return total
+
+    every = list(itertools.product([0, 1], [0, 1], [-1, 1]))
+    least = min(map(cost, every))
+    proof = js.solve(model, initial=every[0])
+    assert proof.feasible == (least < math.inf)
+    if not proof.feasible:
+        return
+    assert cost(proof.best_state) == least
+    assert proof.best == pytest.approx(float(sign * least), rel=1e-9, abs=0)
+    result = js.anneal(model, 8, 0, schedule=js.Schedule.constant(0), initial=every, seed=1, threads=1)
+    costs = list(map(cost, result.states))
+    assert result.failure_rate().failures == sum(each > least for each in costs)
+    listed = [cost(each.solution.values()) for each in result.distinct()]
+    assert listed == sorted(listed)
+    if least in costs:
+        assert result.failure_rate(proof.best).failures < 8
+
+
+def test_targets_beside_a_large_term():
+    model = js.Polynomial({"a": -1e18, "x": -1, "y": 0.5})
+    states = np.array([[1, 1, 0], [1, 1, 1], [1, 0, 0], [1, 0, 1]])
+    values = model.value(states)
+    assert model.compare.misses(states, values, -(10**18) - 1).tolist() == [False, True, True, True]
+    assert model.compare.misses(states, values, -1e18).tolist() == [False, False, False, True]
+    large = js.Polynomial({"a": -1e18, "y": 0.5} | dict.fromkeys("bcdefghijklmnopqrstu", -1))
+    assert js.solve(large, 0.02, target=-(10**18) - 21, threads=1).stopped == "time limit"
+
+
+def test_rounded_coefficients_leave_ties_and_prices_alone():
+    assert js.solve(js.Constrained({"x": -10}).require({"x": 1 / 3, "z": 1e15}, "==", 0, weight=3)).best == -9
+    model = js.Polynomial({"a": 1 / 3, "b": 1 / 3, "c": 1 / 3, "d": 1, "e": 1e-3, (): 1e30 / 3})
+    states = np.array([[1, 1, 1, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 1, 1]])
+    values = model.value(states)
+    assert model.compare.worse_than(states, values, states[0], values[0]).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("clamp", [{}, {1: 3}])
+def test_an_assignment_beside_a_large_flow(clamp):
+    flow, distance = np.random.default_rng(1).integers(1, 30, (2, 5, 5)) / 10
+    flow[0, 0] = 1e18
+
+    def cost(places):
+        pairs = zip(flow.flat, distance[np.ix_(places, places)].flat, strict=True)
+        return sum(Fraction(str(one)) * Fraction(str(other)) for one, other in pairs)
+
+    allowed = [places for places in itertools.permutations(range(5)) if places[1] == 3 or not clamp]
+    result = js.solve(js.Assignment(flow, distance), clamp=clamp)
+    assert (cost(result.solution), result.stopped) == (min(map(cost, allowed)), "optimum")
+
+
+def test_round_off_in_a_coefficient_is_tolerated_but_excuses_no_term():
+    x, y = dimod.Binaries("xy")
+    for one, other in [("1.1", "1"), ("19.99", "19.9"), *((f"7.{cents}", "7") for cents in range(11, 60))]:
+        model = dimod.CQM()
+        model.add_constraint(
+            float(one) * x - float(other) * x + y == float(Fraction(one) - Fraction(other) + 1)
+        )
+        assert js.solve(model).solution == {"x": 1, "y": 1}
+    assert not js.Constrained().require({"a": 1e14 / 3, "x": 1}, "<=", 1e14 / 3).is_feasible([1, 1])
+    assert not js.Constrained().require({"a": 1 / 3}, "<=", 0.33333333333).is_feasible([1])
+
+
+def test_whole_numbers_are_not_mistaken_for_coefficients():
+    costs = {0: -1, 1: -1, 2: -1}
+    assert js.solve(js.Constrained(costs).require(range(3), "<=", 1)).best == -1
+    assert js.solve(js.Constrained(costs).require([2, 0, 1], "<=", 1)).best == -2
+    for labels in [0, 2], (0, 2), np.array([0, 2]), iter([0, 2]):
+        with pytest.raises(ValueError, match=r"a set, \{0, 2\}.*a dict, \{0: 0, 1: 2\}"):
+            js.solve(js.Constrained(costs).require(labels, "<=", 1))
+
+
+def test_the_few_states_that_a_clamp_leaves_are_all_tried():
+    model = js.Constrained(dict.fromkeys(range(40), 1), maximize=True)
+    result = js.solve(model, clamp=dict.fromkeys(range(2, 40), 0))
+    assert (result.best, result.stopped, result.method) == (2, "optimum", "trying every state")
+
+
+def test_many_problems_name_an_infeasible_one():
+    report = js.anneal_many([js.Constrained().require(["a"], ">=", 2)], 4, 10, seed=1).report()
+    assert "nothing feasible" in report
+    assert "nan" not in report
 
 
 def planted(seed, size=40):

@@ -134,6 +134,8 @@ class FailureRate:
     def __str__(self) -> str:
         if not self.replicas:
             return "unknown, since no replica finished"
+        if self.basis == "best-found" and math.isnan(self.target):
+            return f"{percent(self.estimate)} (nothing feasible was found)"
         if self.basis == "best-found":
             caution = f"a lower bound: the best found, {self.target}, is not proven optimal"
             return f"{'at least ' * (self.estimate < 1)}{percent(self.estimate)} ({caution})"

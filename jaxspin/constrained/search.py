@@ -90,6 +90,7 @@ class ConstrainedSearch:
         self.dynamics = dynamics_for(model, starts.clamp)
         self.state: np.ndarray | None = None
         self.standing = (math.inf, math.inf, math.inf)  # of that state: infeasible, by how far, and its cost
+        self._rounding = 0.0  # of that cost
         self.method = ""
         self.record: tuple[Entrant, int] | None = None  # the shortest anneal that has done as well
         self.reported: Round | None = None
@@ -109,8 +110,10 @@ class ConstrainedSearch:
         for state in [] if self.starts.initial is None else np.atleast_2d(self.starts.initial).copy():
             state[list(self.starts.clamp)] = list(self.starts.clamp.values())
             self.offer(state, "the initial state")
-        if not self.starts.clamp and self.model.enumerated is not None:
-            self.offer(self.model.enumerated, "trying every state")
+        clamp = self.starts.clamp
+        enumerated = self.model.enumerated_with(clamp) if clamp else self.model.enumerated
+        if enumerated is not None:
+            self.offer(enumerated, "trying every state")
             return self._stop("proof that nothing is feasible" if self.standing[0] else "optimum")
         seconds_a_sweep = self._descend()
         if not self.dynamics.updates:
@@ -125,22 +128,36 @@ class ConstrainedSearch:
         value = scores.values[0].item()
         standing = not scores.valid[0], scores.misses[0], -value if self.model.maximize else value
         with self._lock:
+            gap = self._gap(state, standing, scores.rounding[0])
             shorter = anneal and (self.record is None or anneal[1] < self.record[1])
-            if anneal and (standing < self.standing or (standing == self.standing and shorter)):
+            if anneal and (gap < 0 or (gap == 0 and shorter)):
                 self.record = anneal
-            if standing >= self.standing:
-                self._matched += bool(anneal) and standing == self.standing
+            if gap >= 0:
+                self._matched += bool(anneal) and gap == 0
                 return
             self._matched = 0
             self.state = state
             self.standing = standing
+            self._rounding = scores.rounding[0]
             self.method = method
             if self.tell and scores.valid[0]:
                 self.tell(state, method)
             elif scores.valid[0] and value == self.model.bound:
                 self._stop("optimum")
-            elif self.target is not None and scores.reach(self.target, self.model.maximize)[0]:
+            elif scores.valid[0] and self._reaches_target(state, scores.values):
                 self._stop("target")
+
+    def _gap(self, state: np.ndarray, standing: tuple[bool, float, Number], rounding: float) -> int:
+        """1 if a state is worse than the best so far, -1 if it is better, and 0 if it is as good."""
+        rounding += self._rounding
+        both_feasible = not (standing[0] or self.standing[0])
+        if both_feasible and rounding and abs(standing[2] - self.standing[2]) <= rounding:
+            assert self.state is not None
+            return self.model.compare.gap(state, self.state)
+        return int(standing > self.standing) - int(standing < self.standing)
+
+    def _reaches_target(self, state: np.ndarray, values: np.ndarray) -> bool:
+        return self.target is not None and not self.model.compare.misses(state[None], values, self.target)[0]
 
     def result(self) -> ConstrainedResult:
         """The best state, with the statistics of the last round of the entrant that led before it."""

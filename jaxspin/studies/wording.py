@@ -1,5 +1,6 @@
 """How the reports of studies name a problem, a method and a target."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,6 +52,8 @@ def settings_facts(settings: Mapping[str, Any]) -> dict[str, object]:
 
 def goal(goal: Goal) -> str:
     """Such as `the proven optimum, 0`."""
+    if math.isnan(goal.target):
+        return "any feasible state, of which none was found"
     return f"{GOALS[goal.basis]}, {goal.target}"
 
 

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from ..._base import checks
 from .base import Model, State
-from .comparison import Number, Scores
+from .comparison import ExactValues, Number, Scores
+from .exact import LAST_PLACES, Decimals
 
 _ROUNDING = 2.0**-48  # of NumPy's pairwise sums, relative to the terms' magnitudes
 _NUMBERS_AT_ONCE = 2**20
@@ -75,6 +76,32 @@ class Assignment(Model):
         valid = (np.sort(states, axis=1) == np.arange(self.size)).all(axis=1)
         return Scores(values, rounding, valid, 1.0 * ~valid)
 
+    def exact(self, states: np.ndarray) -> ExactValues:
+        flow, distance = self._decimals
+        numerators = np.zeros(len(states), object)
+        doubts = np.zeros(len(states))
+        gap_doubts = np.zeros(len(states))
+        for number, state in enumerate(states):
+            places = np.ix_(state, state)
+            numerators[number] = (flow.numerators * distance.numerators[places]).sum()
+            distances = self.distance[places]
+            own = LAST_PLACES * np.abs(self.flow * distances) * (flow.rounded | distance.rounded[places])
+            if number == 0:
+                first_distances = distances
+                first_doubts = own
+            doubts[number] = own.sum()
+            gap_doubts[number] = (own + first_doubts)[distances != first_distances].sum()
+        return ExactValues(numerators, flow.denominator * distance.denominator, doubts, gap_doubts)
+
+    @cached_property
+    def _decimals(self) -> tuple[Decimals, Decimals]:
+        return Decimals.of(self.flow), Decimals.of(self.distance)
+
+    @property
+    def smallest_term(self) -> float:
+        matrices = self.flow, self.distance
+        return math.prod(np.abs(each[each != 0], dtype=float).min(initial=np.inf).item() for each in matrices)
+
     def states(self, given: State, name: str = "the state") -> np.ndarray:
         states = super().states(given, name)
         if (np.sort(states, axis=-1) != np.arange(self.size)).any():
@@ -91,11 +118,16 @@ class Assignment(Model):
     def rebuilt(cls, facts: dict[str, Any]) -> Self:
         return cls(facts["flow"], facts["distance"])
 
-    def _log2_states(self) -> float:
-        return math.lgamma(self.size + 1) / math.log(2)
+    def _log2_states(self, clamp: dict[int, int]) -> float:
+        return math.lgamma(self.size - len(clamp) + 1) / math.log(2)
 
-    def _every_state(self) -> Iterator[np.ndarray]:
-        yield np.array(list(itertools.permutations(range(self.size))), self.state_type)
+    def _every_state(self, clamp: dict[int, int]) -> Iterator[np.ndarray]:
+        everything = np.arange(self.size)
+        orders = list(itertools.permutations(np.delete(everything, list(clamp.values())).tolist()))
+        states = np.zeros((len(orders), self.size), self.state_type)
+        states[:, np.delete(everything, list(clamp))] = orders
+        states[:, list(clamp)] = list(clamp.values())
+        yield states
 
 
 def _square(matrix: Any, name: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..._base import checks
 from ..._base.text import plain_label, shortened
 from ...model.convert import Labels
-from .comparison import Number, ScoreComparison, Scores
+from .comparison import ExactValues, Number, ScoreComparison, Scores
 
 State = Mapping[Hashable, Any] | ArrayLike
 
@@ -84,6 +84,16 @@ class Model(ABC):
     def rebuilt(cls, facts: dict[str, Any]) -> Self:
         """The inverse of `described`."""
 
+    def exact(self, states: np.ndarray) -> ExactValues:
+        """The values of one or more checked rows, without rounding. Problems with floats override this."""
+        zeros = np.zeros(len(states))
+        return ExactValues(self.score(states).values.astype(object), 1, zeros, zeros)
+
+    @property
+    def smallest_term(self) -> float:
+        """The least magnitude of a term of the value that is not zero."""
+        return 1.0
+
     def broken(self, states: np.ndarray) -> dict[Hashable, int]:
         """For each hard constraint that some of these rows break, how many do. The commonest comes first."""
         return {}
@@ -143,14 +153,20 @@ class Model(ABC):
     @cached_property
     def enumerated(self) -> np.ndarray | None:
         """The best of all states, or the nearest miss if none is feasible. None if there are too many."""
-        if self._log2_states() + math.log2(self.term_count + self.size + 1) > math.log2(_ENUMERATION_WORK):
+        return self.enumerated_with({})
+
+    def enumerated_with(self, clamp: dict[int, int]) -> np.ndarray | None:
+        """The same, among the states that have these entries in these columns."""
+        if self._log2_states(clamp) + math.log2(self.term_count + self.size + 1) > math.log2(
+            _ENUMERATION_WORK
+        ):
             return None
-        return self.compare.leader(np.array([self.compare.leader(some) for some in self._every_state()]))
+        return self.compare.leader(np.array([self.compare.leader(some) for some in self._every_state(clamp)]))
 
     @cached_property
     def compare(self) -> ScoreComparison:
         """Tells better states from worse ones."""
-        return ScoreComparison(self.score, self.maximize)
+        return ScoreComparison(self.score, self.exact, self.maximize, self.smallest_term)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -187,16 +203,23 @@ class Model(ABC):
             return {"position": range(1, self.size + 1), "value": values}
         return {"label": list(map(plain_label, self.labels)), "value": values}
 
-    def _log2_states(self) -> float:
-        return float(np.log2((self.high - self.low) // self.steps + 1.0).sum())
-
-    def _every_state(self) -> Iterator[np.ndarray]:
+    def _value_counts(self, clamp: dict[int, int]) -> np.ndarray:
         counts = (self.high - self.low) // self.steps + 1
+        counts[list(clamp)] = 1
+        return counts
+
+    def _log2_states(self, clamp: dict[int, int]) -> float:
+        return float(np.log2(self._value_counts(clamp)).sum())
+
+    def _every_state(self, clamp: dict[int, int]) -> Iterator[np.ndarray]:
+        counts = self._value_counts(clamp)
+        low = self.low.copy()
+        low[list(clamp)] = list(clamp.values())
         strides = np.cumprod(counts) // counts
         total = int(counts.prod())
         for first in range(0, total, _STATES_AT_ONCE):
             numbers = np.arange(first, min(first + _STATES_AT_ONCE, total))[:, None]
-            yield (self.low + numbers // strides % counts * self.steps).astype(self.state_type)
+            yield (low + numbers // strides % counts * self.steps).astype(self.state_type)
 
     def _entry(self, column: int, value: Any) -> Any:
         """The entry of a state that stands for a variable's value."""

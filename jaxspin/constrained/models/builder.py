@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import reprlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -80,6 +82,7 @@ class Constrained:
         self._objective = self._read({} if objective is None else objective, "the objective")
         self._expressions: list[dict[Hashable, Number] | _Table] = []
         self._conditions: dict[Hashable, _Condition] = {}
+        self._maybe_labels: dict[Hashable, list[int]] = {}  # vectors of distinct integers, by constraint
         self._program: Program | None = None
 
     def require(
@@ -95,8 +98,8 @@ class Constrained:
         """Add the constraint `terms sense bound`.
 
         Args:
-            terms: an expression, or a list or set of labels that stands for their sum. A list of numbers
-                is a vector of coefficients.
+            terms: an expression, or a list, set or range of labels that stands for their sum. A list of
+                numbers is a vector of coefficients.
             sense: "<=", "==" or ">=".
             bound: a number.
             name: what reports call it. By default "constraint 1", "constraint 2" and so on.
@@ -116,7 +119,10 @@ class Constrained:
         elif squared:
             raise ValueError(f"{name!r} is squared, so it needs a weight")
         bound = checks.value(bound, f"the bound of {name!r}")
+        terms = list(terms) if isinstance(terms, Iterator) else terms
         self._expressions.append(self._read(terms, repr(name)))
+        if _are_distinct_integers(terms):
+            self._maybe_labels[name] = list(map(int, terms))
         self._conditions[name] = _Condition(SENSES.get(sense, 0), bound, weight, bool(squared))
         self._program = None
         return self
@@ -197,7 +203,7 @@ class Constrained:
             return dict(expression)
         if isinstance(expression, tuple | Iterator):
             expression = list(expression)
-        if isinstance(expression, Set):
+        if isinstance(expression, Set | range):
             return dict.fromkeys(expression, 1)
         if isinstance(expression, list) and any(isinstance(item, str | tuple) for item in expression):
             return {
@@ -235,6 +241,7 @@ class Constrained:
         }
         known = self._variables({*self._declared, *self._implied, *self._in_tables, *options})
         labels = tuple(convert.sorted_labels(known.difference(options)) if order is None else order)
+        self._refuse_labels_as_coefficients(known, len(labels))
         domains = [self._declared.get(label) or self._implied.get(label, self._usual) for label in labels]
         widths = (len(domain.options) if domain.options else 1 for domain in domains)
         index = dict(zip(labels, itertools.accumulate(widths, initial=0), strict=False))
@@ -291,6 +298,15 @@ class Constrained:
             [*parts, Terms.of(np.zeros(len(bounds), int), [], bounds, np.arange(len(bounds)))]
         )
 
+    def _refuse_labels_as_coefficients(self, known: set[Hashable], size: int) -> None:
+        for name, numbers in self._maybe_labels.items():
+            if len(numbers) < size and known.issuperset(numbers):
+                raise ValueError(
+                    f"the list {reprlib.repr(numbers)} in {name!r} could be labels or coefficients: for the "
+                    f"sum of those variables give a set, {reprlib.repr(set(numbers))}, and for coefficients "
+                    f"a dict, {reprlib.repr(dict(enumerate(numbers)))}"
+                )
+
     def _refuse(self, key: tuple[Hashable, ...], known: set[Hashable]) -> None:
         if len(key) == 2 and self._declared.get(key[0], BINARY).options:
             raise ValueError(f"{key[1]!r} is not one of the options of {key[0]!r}")
@@ -299,6 +315,13 @@ class Constrained:
             f"{key!r} could be one variable or a product: for a product declare .binary({stranger!r}), "
             f"and for one variable .binary({key!r})"
         )
+
+
+def _are_distinct_integers(terms: Expression) -> bool:
+    is_vector = isinstance(terms, list | tuple) or (type(terms) is np.ndarray and terms.ndim == 1)
+    return (
+        is_vector and all(isinstance(item, Integral) for item in terms) and len(set(terms)) == len(terms) > 0
+    )
 
 
 def quadratic_terms(model: Qubo | Ising) -> Terms:

@@ -1,25 +1,27 @@
 """Constraints, and whether a state meets them in exact arithmetic.
 
-A float with at most 15 digits stands for the decimal that it prints as, so 0.1 + 0.2 <= 0.3 holds. A longer
-one, such as 1 / 3, has been rounded already, and may be off by a few units in its last place.
+A float stands for the decimal that it prints as, so 0.1 + 0.2 <= 0.3 holds. A long one, such as 1 / 3 or
+19.99 - 19.9, carries the round-off of the arithmetic that made it, and a constraint may be missed by that.
 """
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from ..._base import checks
+from .exact import ExactTerms, floats
 from .terms import Terms
 
 SENSES = {"<=": -1, "==": 0, ">=": 1}
 
-_DIGITS = 15
-_LAST_PLACES = Fraction(1, 2**50)  # the relative doubt about a float of more digits than that
+_DIGITS = 14  # a float that takes more to print is a long one
+_ROUND_OFF = 1e-12  # that a long float may carry, relative to itself
+_MOST_ROUND_OFF = 1e-6  # of a constraint's smallest term, so that round-off never excuses a whole term
 _MOST_PLACES = 18  # 10**18 fits in 64 bits
 _SUM_BITS = 61
+_NUMBERS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,10 @@ class IntegerRows:
         binary_scale = np.ldexp(1.0, np.minimum(_SUM_BITS - 1 - np.frexp(self.magnitudes)[1], 1000))
         self.scale = np.where(exact, 10.0**row_places, binary_scale)
         margin = np.bincount(terms.rows, sizes, count) + 2.0**-49 * self.magnitudes * self.scale
+        smallest = np.full(count, np.inf)
+        np.minimum.at(smallest, terms.rows, np.abs(terms.coefficients))
+        long_terms = np.bincount(terms.rows, np.abs(terms.real) * sizes * (places > _MOST_PLACES), count)
+        margin += np.minimum(_ROUND_OFF * long_terms, _MOST_ROUND_OFF * smallest) * self.scale
         self.margin = np.where(exact, 0, np.ceil(margin.clip(max=2.0**_SUM_BITS))).astype(np.int64)
 
         in_exact_row = exact[terms.rows]
@@ -98,30 +104,32 @@ class IntegerRows:
         senses = self.constraints.senses
         sums = self.terms.whole_sums(states, len(senses))
         violations = np.where(senses == 0, np.abs(sums), np.maximum(-senses * sums, 0))
-        if self.margin.any():
-            for state, row in np.argwhere((np.abs(sums) <= self.margin) & (self.margin > 0)):
-                violations[state, row] = (
-                    0 if self._holds(states[state], row) else max(violations[state, row], 1)
-                )
+        if self.margin.any() and (close := (np.abs(sums) <= self.margin) & (self.margin > 0)).any():
+            chosen = np.flatnonzero(close.any(axis=1))
+            exact = self.exact_terms(close.any(axis=0))
+            count = max(1, _NUMBERS_AT_ONCE // len(exact.terms))
+            for some in np.split(chosen, np.arange(count, len(chosen), count)):
+                cells = np.ix_(some, exact.rows)
+                broken = self.exact_violations(exact, states[some])[0] > 0
+                violations[cells] = np.where(broken, np.maximum(violations[cells], 1), 0)
         return violations
 
-    @cached_property
-    def _by_row(self) -> list[np.ndarray]:
-        order = np.argsort(self.terms.rows, kind="stable")
-        return np.split(order, np.searchsorted(self.terms.rows[order], np.arange(1, len(self.constraints))))
-
-    def _holds(self, state: np.ndarray, row: int) -> bool:
+    def exact_terms(self, chosen: np.ndarray) -> ExactTerms:
+        """The terms of the constraints that a mask chooses."""
         terms = self.constraints.terms
-        total = Fraction(0)
-        doubt = Fraction(0)
-        for term in self._by_row[row]:
-            if product := int(state[terms.factors[terms.starts[term] : terms.starts[term + 1]]].prod()):
-                real = float(terms.real[term])
-                total += (int(terms.whole[term]) + Fraction(repr(real))) * product
-                if float(f"{real:.{_DIGITS}g}") != real:
-                    doubt += abs(Fraction(real) * product) * _LAST_PLACES
-        sense = int(self.constraints.senses[row])
-        return (-sense * total if sense else abs(total)) <= doubt
+        return ExactTerms(terms.part(chosen[terms.rows]))
+
+    def exact_violations(self, exact: ExactTerms, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By how much each state misses these rows, over their denominator, and the doubt about that."""
+        products = exact.products(states)
+        sums = exact.by_row(products * exact.numerators)
+        senses = self.constraints.senses[exact.rows]
+        violations = np.where(senses == 0, np.abs(sums), np.maximum(-senses * sums, 0))
+        doubts = exact.by_row(np.abs(products) * exact.doubts)
+        round_off = _ROUND_OFF * exact.by_row(np.abs(products) * exact.sizes * (exact.digits > _DIGITS))
+        round_off = np.minimum(round_off, _MOST_ROUND_OFF * exact.by_row(exact.sizes, np.minimum))
+        holds = floats(violations, exact.denominator) <= np.maximum(doubts, round_off)
+        return np.where(holds, 0, violations), np.where(holds, 0, doubts)
 
 
 def _decimal_places(numbers: np.ndarray) -> np.ndarray:

@@ -12,13 +12,16 @@ from ..._base import checks
 from ..._base.text import counted
 from ...model.convert import Labels
 from .base import Model
-from .comparison import Number, Scores
+from .comparison import ExactValues, Number, Scores
 from .constraints import Constraints, IntegerRows
+from .exact import LAST_PLACES, Decimals, ExactTerms, floats
 from .terms import Terms
 from .variables import Domain, Variables, inferred_bounds
 
 _NUMBERS_AT_ONCE = 2**21  # bounds the memory for scoring many states
-_ROUNDING = 2.0**-50  # of a sum, relative to its terms' magnitudes
+_ROUNDING = 2.0**-48  # of a sum, relative to its terms' magnitudes
+_MOST_ROUNDING = 2.0**-30  # of a value, beyond which it is summed exactly
+_MOST_PRICE_ERROR = 2.0**-40  # the same for the part of it that comes from rounded constraints
 
 
 class Program(Model):
@@ -62,7 +65,9 @@ class Program(Model):
             )
         checks.within_limit(magnitude, "the objective's terms")
         self._fits_integers = magnitude <= checks.INTEGER_LIMIT
-        self._whole_prices = constraints.weights.dtype.kind == "i" and (self.rows.scale[self.soft] == 1).all()
+        self._whole_prices = constraints.weights.dtype.kind == "i" and bool(
+            ((self.rows.scale == 1) & (self.rows.margin == 0))[self.soft].all()
+        )
         self.whole = self._fits_integers and self._whole_prices and not self.objective.real.any()
 
     def _bounded(self, variables: Variables) -> Variables:
@@ -113,6 +118,17 @@ class Program(Model):
         commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
         return {self.constraints.name(row): int(counts[row]) for row in commonest}
 
+    def exact(self, states: np.ndarray) -> ExactValues:
+        return self._exact(self.variables.of_states(states))
+
+    @cached_property
+    def smallest_term(self) -> float:
+        terms = self.constraints.terms
+        priced = terms.part(self.constraints.weights[terms.rows] > 0)
+        powers = 1 + self.constraints.squared[priced.rows]
+        prices = self.constraints.weights[priced.rows] * np.abs(priced.coefficients) ** powers
+        return float(np.abs(np.append(self.objective.coefficients, prices)).min(initial=np.inf))
+
     def _in_parts(self, states: np.ndarray) -> Iterator[np.ndarray]:
         """The values of the variables, for a few states at a time."""
         count = max(1, _NUMBERS_AT_ONCE // (len(self.variables) + len(self.constraints) + 1))
@@ -137,7 +153,55 @@ class Program(Model):
         rest = self.objective.real if self._fits_integers else self.objective.coefficients
         sums, magnitudes = self.objective.real_sums(states, rest)
         values = values + sums
-        return Scores(values, _ROUNDING * (magnitudes + price + np.abs(values)), valid, misses)
+        price_error = self._price_error(soft)
+        rounding = _ROUNDING * (magnitudes + price + np.abs(values)) + price_error
+        vague = np.maximum(rounding / _MOST_ROUNDING, price_error / _MOST_PRICE_ERROR) > np.abs(values)
+        if vague.any():
+            exact = self._exact(states[vague])
+            values[vague] = floats(exact.numerators, exact.denominator)
+            rounding[vague] = _ROUNDING * (magnitudes[vague] + np.abs(values[vague])) + exact.doubts
+        return Scores(values, rounding, valid, misses)
+
+    def _price_error(self, violations: np.ndarray) -> np.ndarray:
+        """How far each state's price can be off, since the soft constraints' coefficients were rounded."""
+        margins = self.rows.margin[self.soft] / self.rows.scale[self.soft]
+        if not margins.any():
+            return np.zeros(len(violations))
+        errors = margins * np.where(self.powers == 2, 2 * violations + margins, 1) * (violations > 0)
+        return errors @ self.constraints.weights[self.soft]
+
+    @cached_property
+    def _exact_parts(self) -> tuple[ExactTerms, ExactTerms, Decimals]:
+        """The objective, the soft constraints that have terms, and their weights."""
+        soft = self.rows.exact_terms(self.constraints.weights > 0)
+        return ExactTerms(self.objective), soft, Decimals.of(self.constraints.weights[soft.rows])
+
+    def _exact(self, states: np.ndarray) -> ExactValues:
+        """From the values of the variables, in one or more states."""
+        objective, soft, weights = self._exact_parts
+        powers = 1 + self.constraints.squared[soft.rows]
+        price_denominator = weights.denominator * soft.denominator**2
+        prices = weights.numerators * soft.denominator ** (2 - powers).astype(object)
+        prices *= -objective.denominator if self.maximize else objective.denominator
+
+        parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        count = max(1, _NUMBERS_AT_ONCE // (4 * self.term_count + 1))
+        for first in range(0, len(states), count):
+            some = np.vstack([states[:1], states[first : first + count]])
+            products = objective.products(some)
+            violations, doubts = self.rows.exact_violations(soft, some)
+            numerators = products @ objective.numerators * price_denominator
+            numerators += violations ** powers.astype(object) @ prices
+
+            sizes = floats(violations, soft.denominator)
+            doubts = (powers * doubts + LAST_PLACES * weights.rounded * sizes) * sizes ** (powers - 1)
+            doubts *= self.constraints.weights[soft.rows]
+            own_doubts = np.abs(products).astype(float) @ objective.doubts + doubts.sum(axis=1)
+            gap_doubts = np.abs(products - products[0]).astype(float) @ objective.doubts
+            gap_doubts += ((doubts + doubts[0]) * (violations != violations[0])).sum(axis=1)
+            parts.append((numerators[1:], own_doubts[1:], gap_doubts[1:]))
+        numerators, own_doubts, gap_doubts = map(np.concatenate, zip(*parts, strict=True))
+        return ExactValues(numerators, objective.denominator * price_denominator, own_doubts, gap_doubts)
 
     def shown(self, state: np.ndarray) -> list[Any]:
         values = state.tolist()
