@@ -68,7 +68,7 @@ class _Scratch(NamedTuple):
     digits: np.ndarray  # [row of a band's lowest count, digit]: where its function begins in `functions`
 
 
-class _Best(NamedTuple):
+class _BestPlanes(NamedTuple):
     """What `keep_best` needs."""
 
     log: SweepLog
@@ -127,7 +127,7 @@ class _PackedBatch(BitBatch):
         self.best = None
         if self.log:
             planes = int(2 * loop.bonds.degrees.sum()).bit_length() + 1
-            self.best = _Best(self.log, aligned_zeros((len(self.packed), planes, WORDS), uint64))
+            self.best = _BestPlanes(self.log, aligned_zeros((len(self.packed), planes, WORDS), uint64))
 
     def sweep(self, thresholds: np.ndarray, first: int, history: np.ndarray) -> None:
         loop = self.loop
@@ -288,7 +288,7 @@ def _settle(
 
 @inline
 def _follow_energy(
-    best: _Best, group: int, position: int, flips: Array, count: np.ndarray, planes: int, degree: int
+    best: _BestPlanes, group: int, position: int, flips: Array, count: np.ndarray, planes: int, degree: int
 ) -> None:
     """Add the stability, degree - 2 * count, to the excess of the lanes that flip. Below 0 is a record.
 
@@ -313,7 +313,7 @@ def _follow_energy(
 
 
 @inline
-def _close_sweep(best: _Best, group: int, sites: np.ndarray) -> None:
+def _close_sweep(best: _BestPlanes, group: int, sites: np.ndarray) -> None:
     """Clear the excess after a record in the last update, and log the sweep."""
     excess = best.excess[group]
     kept = load(best.log.records, (len(sites) - 1) * WORDS, WORDS) ^ _ONES
@@ -327,7 +327,7 @@ def _sweep(
     state: tuple[np.ndarray, ...],
     bonds: _Bonds,
     scratch: _Scratch,
-    best: _Best | None,
+    best: _BestPlanes | None,
     sites: np.ndarray,
     chances: np.ndarray,
     first: int,
