@@ -81,7 +81,7 @@ class Samples(Reportable):
         """
         if self._too_short:
             values = self.energies if observable is None else list(self._values(observable))
-            estimate = np.mean(values, axis=(0, 1))
+            estimate: Any = np.mean(values, axis=(0, 1))  # a number, or an array for a vector
             return _plain(Interval(estimate, estimate * math.nan, estimate * math.nan))
         if observable is None:
             # An excitation that no draw showed costs at least about this, or it would have been seen.

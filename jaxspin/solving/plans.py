@@ -29,7 +29,7 @@ def by_kind(search: Search) -> None:
 
 def from_initial(search: Search, job: Job) -> None:
     """Take the given states as first answers, and give a share of the time to their neighbourhood."""
-    rows = len(np.atleast_2d(job.settings.initial))  # type: ignore[arg-type]
+    rows = job.settings.replicas if np.ndim(job.settings.initial) == 2 else 1  # type: ignore[arg-type]
     search.offer(job.initial_spins(0, rows), "the initial state")
     search.begin()
     if search.method != "annealing":  # a brief anneal from random states has not beaten them

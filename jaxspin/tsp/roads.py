@@ -11,7 +11,7 @@ def obstacle(roads: np.ndarray, ids: Sequence[Hashable]) -> str | None:
     """Why two or more cities have no tour. None does not prove that they have one."""
     for direction, counts in ("from", roads.sum(axis=1)), ("to", roads.sum(axis=0)):
         if not counts.all():
-            return f"no road leads {direction} city {ids[counts.argmin()]!r}"
+            return f"no road leads {direction} city {ids[int(counts.argmin())]!r}"
     either_way = roads | roads.T
     if len(ids) > 2 and (neighbours := either_way.sum(axis=1)).min() < 2:
         return f"city {ids[neighbours.argmin()]!r} is joined to only one other"
