@@ -1,6 +1,7 @@
 """Dense associative memory. Its energy is not quadratic, so it has a loop of its own, in JAX."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import jax
 import jax.numpy as jnp
@@ -45,11 +46,16 @@ class DenseMemory:
         keys = replica_keys(settings.seed, 0, len(spins))
         width = _batch_width(columns, len(spins), call.group)
 
+        @cache
+        def tables(on: Devices) -> tuple[jax.Array, jax.Array]:
+            """The same for every batch, so copied to the devices only once."""
+            return on.copy((columns, sites))
+
         def work(on: Devices, rows: np.ndarray) -> list[np.ndarray] | None:
             with jax.enable_x64(True):
                 batch = on.deal((free[rows], keys[:, rows].swapaxes(0, 1), spins[rows]))
                 share = rows.size * call.group.size / len(spins)
-                ends = self._follow(on, on.copy((columns, sites)), settings, call.control, share, *batch)
+                ends = self._follow(on, tables(on), settings, call.control, share, *batch)
             return None if ends is None else [joined(ends, 0)]
 
         ends = np.empty_like(spins)
