@@ -12,7 +12,7 @@ from typer import Argument, Option
 import jaxspin as js
 
 from ..runtime.signals import on_interrupt
-from .saved import AsJson, Plot, Seed, Solution, Target, Threads, show
+from .saved import AsJson, Backend, Plot, Seed, Solution, Target, Threads, show
 from .sharing import Distributed, shared
 
 commands = typer.Typer()
@@ -76,7 +76,7 @@ def _anneal(
         str | None, Option(help="Record energy and temperature at every sweep or update.")
     ] = None,
     seed: Seed = None,
-    backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
+    backend: Backend = "auto",
     threads: Threads = None,
     time_limit: Annotated[float | None, Option(help=_TIME_LIMIT)] = None,
     distributed: Distributed = False,

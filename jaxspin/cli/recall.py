@@ -11,7 +11,7 @@ from typer import Argument, Option
 import jaxspin as js
 
 from ..runtime.signals import on_interrupt
-from .saved import AsJson, Seed, Threads
+from .saved import AsJson, Backend, Seed, Threads
 from .sharing import Distributed, shared
 
 commands = typer.Typer()
@@ -56,7 +56,7 @@ def recall(
     order: Annotated[str, Option(help="sequential, random or colored.")] = "sequential",
     min_overlap: Annotated[float, Option(help="From this overlap a state counts as a pattern.")] = 1,
     seed: Seed = None,
-    backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
+    backend: Backend = "auto",
     time_limit: Annotated[
         float | None, Option(help="Seconds. The cues that finish in time are kept.")
     ] = None,

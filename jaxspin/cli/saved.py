@@ -13,6 +13,7 @@ commands = typer.Typer()
 
 Seed = Annotated[int | None, Option(help="Drawn, and reported, if not given.")]
 Threads = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+Backend = Annotated[str, Option(help="auto, numba or jax.")]
 Target = Annotated[str | None, Option(metavar="VALUE", help="A replica fails if it ends worse than this.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
 Plot = Annotated[Path | None, Option(help="Save the histogram, and the trace if taken, as a figure.")]

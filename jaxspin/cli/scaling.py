@@ -1,6 +1,5 @@
 """The command that measures how the time to solution grows with size."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 import jaxspin as js
 
 from ..runtime.signals import on_interrupt
-from .saved import AsJson, Seed, Threads
+from .saved import AsJson, Seed, Threads, show
 from .sharing import Distributed, shared
 from .sweep import Fixed, Output, TimeLimit, fixed_values, generator, values
 
@@ -69,7 +68,7 @@ def scaling(
         **fixed_values(fixed),
     )
     with on_interrupt(lambda: None):  # the work is done, and reporting it takes a moment
-        print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result, flush=True)
+        show(result, None, as_json, plot=None)
         if plot:
             result.plot(parsing.sparing(plot) if result.stopped else plot, law)
     if result.stopped == "interrupt":

@@ -1,7 +1,6 @@
 """The commands for the exact chain, for a comparison of saved runs, and for many problems at once."""
 
 import inspect
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -28,7 +27,7 @@ from .annealing import (
     Updates,
     add_command,
 )
-from .saved import AsJson, Seed, Target, Threads
+from .saved import AsJson, Backend, Seed, Target, Threads, show
 from .sweep import fixed_values, generator
 
 if TYPE_CHECKING:
@@ -151,8 +150,7 @@ def _exact(
     problem = build()
     result = js.exact(
         problem,
-        initial=parsing.states(initial, problem.size) if initial else None,
-        clamp=parsing.clamp(clamp, problem.size, problem.labels) if clamp else None,
+        **parsing.starts(problem, initial, clamp),
         target=goal,
         time_limit=time_limit,
         progress=True,
@@ -175,7 +173,7 @@ def _many(
     ] = None,
     prove: Prove = False,
     seed: Seed = None,
-    backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
+    backend: Backend = "auto",
     threads: Threads = None,
     time_limit: TimeLimit = None,
     as_json: AsJson = False,
@@ -235,7 +233,7 @@ def show_study(
     from . import parsing
 
     with on_interrupt(lambda: None):  # the work is done, and keeping it takes a moment
-        print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result, flush=True)
+        show(result, None, as_json, plot=None)
         if table := parsing.sparing(table) if stopped else table:
             write_csv(table, result.to_pandas().to_dict("list"))
         if plot := parsing.sparing(plot) if stopped else plot:

@@ -1,7 +1,6 @@
 """The command that sweeps parameters."""
 
 import functools
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ from typer import Argument, Option
 import jaxspin as js
 
 from ..runtime.signals import on_interrupt
-from .saved import AsJson, Seed, Target, Threads
+from .saved import AsJson, Seed, Target, Threads, show
 from .sharing import Distributed, shared
 from .tsp import Metric, cities
 
@@ -155,14 +154,11 @@ def _subject(kind: str, file: str | None, metric: str | None, parameters: set[st
 
 def _show(result: "js.Sweep", as_json: bool, most_rows: int | None) -> None:
     """Print the table and the report, or the JSON."""
-    if as_json:
-        print(json.dumps(result.to_dict(), allow_nan=False), flush=True)
-        return
-    measured = ["valid_share", "failure_rate", "failure_low", "failure_high", "best", "mean"]
-    table = result.table[[*result.design.axes, *measured, "seconds", "time_to_solution"]]
-    if len(table):
+    if len(result.table) and not as_json:
+        measured = ["valid_share", "failure_rate", "failure_low", "failure_high", "best", "mean"]
+        table = result.table[[*result.design.axes, *measured, "seconds", "time_to_solution"]]
         print(table.to_string(max_rows=most_rows, na_rep="-"), end="\n\n")
-    print(result, flush=True)
+    show(result, None, as_json, plot=None)
 
 
 def _pairs(items: list[str], option: str) -> dict[str, str]:

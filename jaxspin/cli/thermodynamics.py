@@ -11,7 +11,7 @@ import jaxspin as js
 
 from ..runtime.signals import on_interrupt
 from .annealing import NETWORK_BUILDERS, add_command
-from .saved import AsJson, Seed, Threads
+from .saved import AsJson, Backend, Seed, Threads
 from .studies import Figure, Table, TimeLimit, check_outputs, show_study
 from .sweep import values
 
@@ -36,7 +36,7 @@ def _thermodynamics(
     ] = None,
     ground_states: Annotated[bool, Option(help="Cool on, to count the states of lowest energy.")] = True,
     seed: Seed = None,
-    backend: Annotated[str, Option(help="auto, numba or jax.")] = "auto",
+    backend: Backend = "auto",
     threads: Threads = None,
     time_limit: TimeLimit = None,
     as_json: AsJson = False,
