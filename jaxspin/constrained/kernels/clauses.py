@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int32, uint32
 
 from ..._base.jit import inline, kernel
-from .shared import DRAWS, NO_COST, decay, draw, pick, record, rise
+from .shared import DRAWS, NO_COST, decay, draw, keep_if_nearer, pick, record, rise
 
 # A clause's weight is its price, if it is soft, plus `extra` times the replica's `level`. So all weights
 # fall together when the level does.
@@ -164,16 +164,7 @@ def _now_satisfied(walk: Formula, clause: np.record) -> None:
 def _keep_if_best(walk: Formula) -> None:
     tally = walk.tally[0]
     tally.was_feasible |= tally.broken == 0
-    if tally.broken < tally.best_miss or (
-        tally.broken == tally.best_miss and tally.energy < tally.best_energy
-    ):
-        tally.best_miss = tally.broken
-        tally.best_energy = tally.energy
-        for k in range(tally.moved):
-            variable = walk.variables[walk.moved[k]]
-            variable.best = variable.value
-            variable.moved = False
-        tally.moved = 0
+    keep_if_nearer(tally, walk.variables, walk.moved, tally.broken)
 
 
 @inline

@@ -112,3 +112,16 @@ def heat_bath(costs: np.ndarray, count: int, temperature: float, bits: uint32) -
     for k in range(count - 1):
         chosen += costs[k] <= share
     return chosen
+
+
+@inline
+def keep_if_nearer(tally: np.record, variables: np.ndarray, moved: np.ndarray, miss: float) -> None:
+    """Make the state the best if it misses feasibility by less, or by as much at a lower energy."""
+    if miss < tally.best_miss or (miss == tally.best_miss and tally.energy < tally.best_energy):
+        tally.best_miss = miss
+        tally.best_energy = tally.energy
+        for k in range(tally.moved):
+            variable = variables[moved[k]]
+            variable.best = variable.value
+            variable.moved = False
+        tally.moved = 0

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import int32, int64, uint32
 
 from ..._base.jit import inline
-from .shared import record
+from .shared import keep_if_nearer, record
 
 VARIABLE = record(
     value=int64,
@@ -277,11 +277,4 @@ def keep_if_best(walk: Walk) -> None:
         tally.miss = 0
         tally.was_feasible = True
     miss = max(tally.miss, 1e-300) if tally.broken else 0.0
-    if miss < tally.best_miss or (miss == tally.best_miss and tally.energy < tally.best_energy):
-        tally.best_miss = miss
-        tally.best_energy = tally.energy
-        for k in range(tally.moved):
-            variable = walk.variables[walk.moved[k]]
-            variable.best = variable.value
-            variable.moved = False
-        tally.moved = 0
+    keep_if_nearer(tally, walk.variables, walk.moved, miss)
