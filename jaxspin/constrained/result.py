@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -117,7 +117,7 @@ class ConstrainedResult(Result):
 
     def save(self, path: Destination) -> None:
         """Write the whole result, with its problem, to a file that `js.load` and `jaxspin report` open."""
-        facts = {field.name: getattr(self, field.name) for field in fields(self)}
+        facts = storage.facts_of(self)
         facts |= {name: facts[name] and facts[name].states for name in ("final", "visited")}
         facts["problem"] = self.problem.described() | {
             "kind": self.problem.kind,
@@ -143,7 +143,7 @@ class ConstrainedResult(Result):
         for name in "final", "visited":
             facts[name] = None if facts[name] is None else scored(model, model.states(facts[name]))
         facts |= {"problem": model, "best_state": model.states(facts["best_state"])}
-        return cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
+        return storage.from_facts(cls, facts)
 
     def to_sampleset(self) -> Any:
         """dimod's `SampleSet`, a row for each replica, with `value` and `is_feasible`.

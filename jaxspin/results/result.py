@@ -5,7 +5,7 @@ all other statistics are computed from those on request, so the target may be ch
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -386,7 +386,7 @@ class Result(Reportable):
         Args:
             path: The file, which is a NumPy `.npz` archive. One that exists is replaced.
         """
-        facts = {field.name: getattr(self, field.name) for field in fields(self)}
+        facts = storage.facts_of(self)
         facts |= {name: facts[name] and facts[name]._asdict() for name in _RECORDS}
         facts["proof"] = vars(self.problem).get("optimal_state")  # planted, or found at some cost
         storage.write(path, "result", facts | {"problem": storage.described(self.problem)})
@@ -407,7 +407,7 @@ class Result(Reportable):
         facts["problem"] = storage.rebuilt(facts["problem"])
         if facts.get("proof") is not None:
             facts["problem"].optimal_state = facts["problem"].spins(facts["proof"], "the proof")
-        return cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
+        return storage.from_facts(cls, facts)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Give the final states as a table.

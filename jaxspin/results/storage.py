@@ -1,8 +1,9 @@
 """Save and restore results, each with its whole problem. docs/results.md describes the layout of a file."""
 
 import warnings
+from dataclasses import fields
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from ..model.schedule import Schedule
 from ..problems import Bisection, Graph, Ising, MaxCut, Partition, Problem, Qubo
 
 Arrays = dict[str, np.ndarray]
+Stored = TypeVar("Stored")
 
 _KINDS = (Problem, Partition, MaxCut, Bisection, Ising, Qubo)
 _MODELS: dict[str, type[Ising | Qubo]] = {"Ising": Ising, "Qubo": Qubo}
@@ -24,6 +26,17 @@ def write(path: Destination, kind: str, facts: dict[str, Any]) -> None:
     """Store facts under a kind that `load` knows. They may nest arrays, schedules, tuples and labels."""
     arrays: Arrays = {}
     archive.write(path, kind, encoded(facts, "", arrays), arrays)
+
+
+def facts_of(result: Any) -> dict[str, Any]:
+    """The fields of a result's dataclass, by name."""
+    return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def from_facts(kind: type[Stored], facts: dict[str, Any]) -> Stored:
+    """The result that has these fields. Facts that this version does not know are left out."""
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: fact for name, fact in facts.items() if name in known})
 
 
 def described(problem: Problem) -> dict[str, Any]:

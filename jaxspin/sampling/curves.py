@@ -1,7 +1,7 @@
 """`Thermodynamics`: the result of `thermodynamics`, as tables, a report and a figure."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -159,7 +159,7 @@ class Thermodynamics(Reportable):
 
     def save(self, path: Destination) -> None:
         """Store the estimates and their problem in one `.npz` file, which `load` opens."""
-        facts = {field.name: getattr(self, field.name) for field in fields(self)}
+        facts = storage.facts_of(self)
         storage.write(path, "thermodynamics", facts | {"problem": storage.described(self.problem)})
 
     @classmethod
@@ -168,7 +168,7 @@ class Thermodynamics(Reportable):
         facts = storage.decoded(facts, arrays)
         facts["problem"] = storage.rebuilt(facts["problem"])
         facts["ground_entropy"] = facts["ground_entropy"] and Interval(*facts["ground_entropy"])
-        return cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
+        return storage.from_facts(cls, facts)
 
     def report(self) -> str:
         """A few lines on the run, and a table of the main quantities. `print(result)` shows the same."""

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -181,7 +181,7 @@ class Samples(Reportable):
 
     def save(self, path: Destination) -> None:
         """Store the draws and their problem in one `.npz` file, which `load` opens."""
-        facts = {field.name: getattr(self, field.name) for field in fields(self)}
+        facts = storage.facts_of(self)
         storage.write(path, "samples", facts | {"problem": storage.described(self.problem)})
 
     @classmethod
@@ -189,7 +189,7 @@ class Samples(Reportable):
         """The samples that `save` wrote, for `load`. Facts that this version does not know are left out."""
         facts = storage.decoded(facts, arrays)
         facts["problem"] = storage.rebuilt(facts["problem"])
-        return cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
+        return storage.from_facts(cls, facts)
 
     def __repr__(self) -> str:
         chains, draws = self.energies.shape

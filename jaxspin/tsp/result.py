@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -316,7 +316,7 @@ class TourResult(Tours, Reportable):
 
     def save(self, path: Destination) -> None:
         """Write the whole result, with its cities, to a file that `js.load` and `jaxspin report` open."""
-        facts = {field.name: getattr(self, field.name) for field in fields(self)}
+        facts = storage.facts_of(self)
         facts["tsp"] = self.tsp.described()
         facts["settings"] = report.plain_settings(self.settings)
         for name in "repaired", "polished":
@@ -333,7 +333,7 @@ class TourResult(Tours, Reportable):
         facts |= {"tsp": tsp, "rescued": rescued, "first_batch": FirstBatch(*facts["first_batch"])}
         for name in "repaired", "polished":
             facts[name] = facts[name] and Tours(tsp, facts[name][0], facts[name][1], rescued=rescued)
-        result = cls(**{field.name: facts[field.name] for field in fields(cls) if field.name in facts})
+        result = storage.from_facts(cls, facts)
         for part in filter(None, (result, result.repaired, result.polished)):
             if (np.sort(part.tours[part.valid]) != np.arange(tsp.size)).any():
                 raise ValueError("a tour does not visit each city once")
