@@ -94,6 +94,8 @@ def absolute_sum(values: np.ndarray) -> Any:
         with np.errstate(over="ignore"):
             return float(sizes.sum(dtype=float))
     sizes = sizes.astype(np.uint64)  # right even for a sum that wrapped around to -2**63
+    if int(sizes.max(initial=0)) * sizes.size < 2**64:
+        return int(sizes.sum())
     return (int((sizes >> 31).sum()) << 31) + int((sizes & (2**31 - 1)).sum())
 
 

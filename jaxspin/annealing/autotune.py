@@ -16,7 +16,7 @@ from scipy import sparse
 from .. import engines
 from .._base.bitpack import evaluate
 from .._base.random import random_spins, replica_keys
-from ..engines import Dynamics
+from ..engines import Dynamics, States, as_rows
 from ..model.fixed_point import FixedPoint
 from ..model.network import Network
 from ..model.schedule import Schedule
@@ -102,14 +102,15 @@ class Pilot:
         rungs = list[Rung]()
         steepest = 0.0
         running = None
+        states: States = self.spins
         sweep = 0
         least_share = FROZEN_SHARE
         while not self.control.stopped():
             fitting = self.network.at(float(fixed.energy(temperature)))
             if fitting is not running:
                 loop = engines.loop_for("numba", Dynamics.sequential(fitting, "glauber"), REPLICAS)
+                batch = states = loop.begin(states, _KEYS)
                 running = fitting
-                batch = loop.start(self.spins, _KEYS)
             threshold = fitting.thresholds(fixed.energy(temperature))
             steps = size // loop.step
             words = []
@@ -118,20 +119,20 @@ class Pilot:
                 words.append(batch.bits()[0, :size, 0][counted])
                 sweep += sweeps
             rungs.append(_rung(temperature, words[0], words[1], weights))
-            self.spins = batch.spins()
             if len(rungs) > 1:
                 stilled = (rungs[-2].activity - rungs[-1].activity) / math.log(
                     rungs[-2].temperature / temperature
                 )
                 steepest = max(steepest, stilled)
                 if stilled <= 0.03 * steepest:  # a lull: go on only if finer scales remain, and leap to them
-                    gap, share = _soft_gaps(self.network, self.spins[:8], counted, temperature)
+                    gap, share = _soft_gaps(self.network, batch.spins()[:8], counted, temperature)
                     if 0 < gap < temperature / 100:  # costs beneath a penalty, which may leave few spins free
                         least_share = min(least_share, share / 20)
                     if share <= least_share:
                         break
                     temperature = min(temperature, 4 * gap)
             temperature *= 0.8 if rungs[-1].memory > 0.1 else 0.6
+        self.spins = as_rows(states, _KEYS, size)
         return rungs
 
 

@@ -4,10 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 
 from .._base.random import replica_keys
 from ..constrained import Model
 from ..constrained.annealing import anneal_model
+from ..engines import Dynamics, Loop
+from ..model.fixed_point import FixedPoint
 from ..problems import Problem
 from ..results.result import Result, Trace
 from ..runtime.lifecycle import Call
@@ -17,6 +20,9 @@ from .buffers import Buffers
 from .job import Job
 from .plan import Cooling, Plan, choose_cooling, make_plan
 from .settings import Settings
+
+# For each kind of plan that has been compiled: the words in a group of its packed states.
+_words_of_compiled: dict[object, int] = {}
 
 
 def execute(problem: Problem, settings: Settings, call: Call, cooling: Cooling | None = None) -> Result:
@@ -75,12 +81,33 @@ def _compile(plan: Plan, call: Call) -> None:
     if not plan.batches:
         return
     job = plan.job
+    kind = tuple(_kind(stage.loop) for stage in plan.stages) if plan.backend == "numba" else None
+    if kind in _words_of_compiled:  # scoring may yet need another kernel, which no states at all will compile
+        no_states = np.empty((0, job.problem.size + 1, _words_of_compiled[kind]), np.uint64)
+        job.problem.values_of_bits(no_states)
+        job.problem.valid_of_bits(no_states)
+        return
     states = job.initial_states(0, 1)
     for loop in dict.fromkeys(stage.loop for stage in plan.stages):
         if not call.control.stopped():
             states = loop.prepare(min(plan.batches.step, job.settings.replicas), states)
     trial = BatchRun(job.problem.network, plan.timeline, call.control, states, replica_keys(0, 0, 1))
     Buffers(job.problem, 1, False, 0, 1).store(slice(1), trial, True)
+    if kind and not call.control.stopped():
+        _words_of_compiled[kind] = trial.bits().shape[2]
+
+
+def _kind(part: object) -> object:
+    """The types and flags within a loop, for each combination of which Numba may compile its kernels."""
+    if isinstance(part, np.ndarray):
+        return part.dtype
+    if isinstance(part, Loop | Dynamics):
+        return type(part), *map(_kind, vars(part).values())
+    if isinstance(part, tuple):
+        return tuple(map(_kind, part))
+    if isinstance(part, FixedPoint):
+        return part.dtype, part.rank > 0
+    return part if isinstance(part, bool | Dispatcher) else type(part)
 
 
 def _result(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +122,7 @@ def _batches(loops: Sequence[Loop], replicas: int, call: Call) -> tuple[range, i
     """Equal batches that keep every thread of every process busy to the end, and how many run at once."""
     threads = call.control.threads
     own = [(loop.grain, loop.most, loop.at_once(threads)) for loop in loops] or [(1, _IDLE_BATCH, threads)]
-    grains, widest, at_once = np.concatenate(call.group.gathered(own)).T.tolist()
+    grains, widest, at_once = zip(*chain.from_iterable(call.group.gathered(own)), strict=True)
     grain = max(grains)  # a batch holds a whole number of these replicas
     workers = min(at_once) * call.group.size
     needed = -(-replicas // grain)

@@ -4,7 +4,6 @@ A weight w counts as |w| unit bonds. A site with d bonds, c of them unsatisfied,
 """
 
 import numpy as np
-from scipy import sparse
 
 from .._base.random import Array
 from .._base.rules import flip_probability
@@ -19,11 +18,18 @@ def unit_bonds(network: FixedPoint) -> Rows:
 
     A bias becomes bonds to the ghost, a spin after the last that is always +1.
     """
-    matrix = sparse.hstack([network.couplings, sparse.csr_array(network.bias[:, None])], "csr")
-    copies = np.abs(matrix.data)
-    signs = -(matrix.data < 0).astype(np.int32)
-    starts = starts_of(network.reaches)
-    return Rows(starts, np.repeat(matrix.indices.astype(np.uint32), copies), np.repeat(signs, copies))
+    partners = network.couplings.indices.astype(np.uint32)
+    weights = network.couplings.data
+    if network.bias.any():
+        row_ends = network.couplings.indptr[1:]
+        partners = np.insert(partners, row_ends, network.size)
+        weights = np.insert(weights, row_ends, network.bias)
+    signs = -(weights < 0).astype(np.int32)
+    copies = np.abs(weights)
+    if (copies != 1).any():
+        partners = partners.repeat(copies)
+        signs = signs.repeat(copies)
+    return Rows(starts_of(network.reaches), partners, signs)
 
 
 def flip_chances(stabilities: Array, thresholds: Array, softness: Array) -> Array:

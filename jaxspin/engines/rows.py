@@ -28,6 +28,8 @@ class Rows(NamedTuple):
     def padded_to(self, lengths: np.ndarray) -> "Rows":
         """Each row filled to its length with zero weights that point at the row's own site."""
         padding = lengths - np.diff(self.starts).astype(np.int64)
+        if not padding.any():
+            return self._replace(starts=self.starts.astype(np.uint64))
         ends = np.repeat(self.starts[1:].astype(np.int64), padding)
         sites = np.repeat(np.arange(len(lengths)), padding)
         starts = starts_of(lengths).astype(np.uint64)

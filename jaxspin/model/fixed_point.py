@@ -7,13 +7,14 @@ for 32-bit fields where the temperature drowns the rounding, and to 52 bits othe
 
 import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .._base import checks
+from . import csr
 from .quadratic import Quadratic
 
 _NARROW_REACH = 2**30  # the largest field of a form that is rounded to 32 bits
@@ -43,7 +44,7 @@ class FixedPoint:
     def of(cls, terms: Quadratic, factors: np.ndarray, strengths: np.ndarray) -> "FixedPoint":
         """Convert the parts of a `Network` to integers, as precisely as 64-bit fields allow."""
         linear, pairs, divisor, _ = terms.over_spins()
-        couplings = -(pairs + pairs.T).tocsr()
+        couplings = csr.symmetric(-pairs.data, csr.rows_of(pairs), pairs.indices, len(linear))
         bias = -linear
         factors, strengths = _integer_factors(factors.T, strengths)
         sizes = np.abs(np.concatenate([pairs.data, bias[bias != 0]]))
@@ -58,7 +59,8 @@ class FixedPoint:
             scale = int(np.gcd.reduce(sizes))
             if len(strengths):  # only a power of two divides them without rounding
                 scale &= -scale
-            couplings.data //= scale
+            if scale > 1:
+                couplings.data //= scale
             return cls(couplings, bias // scale, factors, strengths / scale * divisor, scale / divisor)
         # Integers among the reals must not be rounded, or 1 + 2 would no longer cancel 3.
         any_short = (np.frexp(sizes)[0] % 2**-24 == 0).any()
@@ -74,7 +76,7 @@ class FixedPoint:
         )
         return real._rounded(denominator or _power_of_two_below(finest), exact=denominator is not None)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of spins."""
         return len(self.bias)
@@ -84,7 +86,7 @@ class FixedPoint:
         """The number of low-rank factors."""
         return len(self.strengths)
 
-    @property
+    @cached_property
     def degree(self) -> float:
         """The mean number of couplings at a spin."""
         return self.couplings.nnz / self.size
@@ -92,12 +94,12 @@ class FixedPoint:
     @property
     def all_down(self) -> np.ndarray:
         """The fields, without their low-rank part, when every spin is -1."""
-        return self.bias - self.couplings.sum(axis=1)
+        return self.bias - csr.row_sums(self.couplings, self.couplings.data)
 
     @cached_property
     def reaches(self) -> np.ndarray:
         """For each spin, the largest field that its couplings and bias can give."""
-        return abs(self.couplings).sum(axis=1) + np.abs(self.bias)
+        return csr.row_sums(self.couplings, np.abs(self.couplings.data)) + np.abs(self.bias)
 
     @cached_property
     def reach(self) -> int:
@@ -107,7 +109,8 @@ class FixedPoint:
     @cached_property
     def typical_fields(self) -> np.ndarray:
         """The root mean square of each spin's field over random states."""
-        squares = self.couplings.astype(float).power(2).sum(axis=1) + self.bias.astype(float) ** 2
+        squares = csr.row_sums(self.couplings, self.couplings.data.astype(float) ** 2)
+        squares += self.bias.astype(float) ** 2
         for strength, factor in zip(self.strengths, self.factors.astype(float), strict=True):
             squares += (strength * factor) ** 2 * (factor @ factor)
         return np.sqrt(squares)
@@ -122,9 +125,13 @@ class FixedPoint:
     @cached_property
     def dense(self) -> np.ndarray:
         """The couplings as a matrix of `float_type`."""
-        return self.couplings.astype(self.float_type).toarray()
+        return self.matrix(self.float_type or np.int64)
 
-    @property
+    def matrix(self, dtype: DTypeLike) -> np.ndarray:
+        """The couplings as a new dense matrix."""
+        return csr.with_data(self.couplings, self.couplings.data.astype(dtype)).toarray()
+
+    @cached_property
     def dtype(self) -> np.dtype:
         """The narrowest type that holds every field."""
         return np.promote_types(np.min_scalar_type(-self.reach - 1), np.int16)
@@ -165,8 +172,8 @@ class FixedPoint:
     def thresholds(self, temperatures: np.ndarray) -> np.ndarray:
         """Temperatures as float32 θ, such that a spin flips when its stability is below θ * noise."""
         with np.errstate(over="ignore"):
-            units = np.clip(temperatures / self.scale * (self.resolution / 2), 1e-30, 1e30)
-        return np.where(temperatures > 0, units, 0).astype(np.float32)
+            units = temperatures / self.scale * (self.resolution / 2)
+        return np.where(temperatures > 0, np.minimum(np.maximum(units, 1e-30), 1e30), 0).astype(np.float32)
 
     def _rounded(self, multiplier: float, exact: bool = False) -> "FixedPoint":
         """The same network in a unit `multiplier` times smaller, with couplings and biases rounded to it."""
@@ -174,7 +181,7 @@ class FixedPoint:
         weights, bias = (np.rint(values * multiplier).astype(np.int64) for values in (old.data, self.bias))
         return replace(
             self,
-            couplings=sparse.csr_array((weights, old.indices, old.indptr), shape=old.shape),
+            couplings=csr.with_data(old, weights),
             bias=bias,
             strengths=self.strengths * multiplier,
             resolution=self.resolution * multiplier,
@@ -199,7 +206,7 @@ def _whole_multiplier(real: FixedPoint) -> float | None:
 def common_denominator(values: np.ndarray, slack: np.ndarray | float, most: int) -> int | None:
     """The least denominator, up to `most`, of fractions that lie within `slack` of the values."""
     denominator = 1
-    slack = np.broadcast_to(slack, values.shape)
+    slack = np.full(values.shape, slack) if isinstance(slack, float) else slack
     count = 256  # a few values soon show that arbitrary reals have none
     while True:
         scaled = values[:count] * denominator
@@ -209,14 +216,33 @@ def common_denominator(values: np.ndarray, slack: np.ndarray | float, most: int)
                 return denominator
             count = len(values)
             continue
-        more = Fraction(scaled[error.argmax()]).limit_denominator(most).denominator
-        denominator *= more
-        if more == 1 or denominator > most:
+        worst = error.argmax()
+        more = _least_denominator(float(scaled[worst]), slack[worst] * denominator, most // denominator)
+        if more is None or more == 1:
             return None
+        denominator *= more
+
+
+def _least_denominator(value: float, slack: float, most: int) -> int | None:
+    """That of the first convergent of the value's continued fraction that lies within `slack` of it."""
+    top, bottom = value.as_integer_ratio()
+    earlier = 0
+    denominator = 1
+    while denominator <= most:
+        top %= bottom
+        if not top or abs(value * denominator - round(value * denominator)) <= slack * denominator:
+            return denominator
+        later = bottom // top * denominator + earlier
+        earlier = denominator
+        denominator = later
+        top, bottom = bottom, top
+    return None
 
 
 def _integer_factors(factors: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """int64 factors, whose overlaps with a state are exact, and the strengths that go with them."""
+    if not len(factors):
+        return np.empty(factors.shape, np.int64), strengths
     if factors.dtype.kind == "i":
         divisors = np.gcd.reduce(factors, axis=1)
         return np.ascontiguousarray(factors // divisors[:, None]), strengths * divisors * divisors

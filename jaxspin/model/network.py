@@ -122,7 +122,7 @@ class Network:
         self.labels = labels
         self.constant = constant
         self.factors = factors[:, used]
-        self.strengths = np.broadcast_to(strengths, used.shape)[used]
+        self.strengths = np.full(used.shape, strengths)[used]
         overlaps = [Quadratic.of(factor, None, "spin", "a factor") for factor in self.factors.T]
         self.objective = Objective(terms, constant, overlaps, self.strengths.tolist())
         checks.within_limit(self.magnitude, "the coefficients")

@@ -4,7 +4,6 @@ Ising models, QUBOs and cuts each keep their own form, since converting one to a
 coefficients. Values are summed in integers, so they do not depend on the order of summation.
 """
 
-import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from scipy import sparse
 
 from .._base import bitpack as bitwise
 from .._base import checks
+from . import csr
 
 Form = Literal["spin", "binary", "cut"]
 Dyadic = tuple[np.ndarray, int]  # integers, and the power of two by which to multiply them
@@ -39,8 +39,11 @@ class Quadratic:
         """Check the size of the coefficients and give them one type."""
         if pairs is None:
             pairs = sparse.csr_array((len(linear), len(linear)), dtype=linear.dtype)
-        dtype = np.result_type(linear, pairs.dtype)
-        terms = cls(linear.astype(dtype), pairs.astype(dtype), form)
+        if pairs.shape != (len(linear), len(linear)):  # compiled code trusts the indices
+            raise ValueError(f"{name} are of {len(linear)} spins, but the pairs have the shape {pairs.shape}")
+        dtype = np.result_type(linear, pairs.dtype, np.int64)
+        own = csr.of(pairs.data.astype(dtype), pairs.indices.copy(), pairs.indptr.copy())
+        terms = cls(linear.astype(dtype), own, form)
         checks.within_limit(terms.magnitude, name)
         return terms
 
@@ -57,8 +60,7 @@ class Quadratic:
     @cached_property
     def fractional(self) -> "Quadratic":
         """The magnitudes of the coefficients that are not whole numbers, with zeros for the rest."""
-        pairs = copy.copy(self.pairs)  # shares the indices, and skips SciPy's checks
-        pairs.data = np.abs(pairs.data) * (pairs.data % 1 != 0) * 1.0
+        pairs = csr.with_data(self.pairs, np.abs(self.pairs.data) * (self.pairs.data % 1 != 0) * 1.0)
         return Quadratic(np.abs(self.linear) * (self.linear % 1 != 0) * 1.0, pairs, self.form)
 
     def parts(self, bits: np.ndarray) -> list[Dyadic]:
@@ -76,12 +78,14 @@ class Quadratic:
         if self.form == "spin":
             return linear, pairs, 1, 0.0
         if self.form == "cut":
-            return -linear, -pairs, 2, float(linear.sum() + pairs.sum()) / 2
+            return -linear, csr.with_data(pairs, -pairs.data), 2, float(linear.sum() + pairs.data.sum()) / 2
         if 2 * self.magnitude > checks.INTEGER_LIMIT:
             linear = linear.astype(float)
             pairs = pairs.astype(float)
-        constant = float(linear.sum()) / 2 + float(pairs.sum()) / 4
-        return 2 * linear + pairs.sum(axis=0) + pairs.sum(axis=1), pairs, 4, constant
+        constant = float(linear.sum()) / 2 + float(pairs.data.sum()) / 4
+        column_sums = np.zeros_like(linear)
+        np.add.at(column_sums, pairs.indices, pairs.data)
+        return 2 * linear + column_sums + csr.row_sums(pairs, pairs.data), pairs, 4, constant
 
     @cached_property
     def _integer_parts(self) -> list[tuple[np.ndarray, np.ndarray, int]]:
@@ -92,7 +96,7 @@ class Quadratic:
         pairs = self.pairs
         biased = np.flatnonzero(self.linear)
         ends = np.empty((pairs.nnz + len(biased), 2), np.uint32)
-        ends[: pairs.nnz, 0] = np.repeat(np.arange(len(self.linear)), np.diff(pairs.indptr))
+        ends[: pairs.nnz, 0] = csr.rows_of(pairs)
         ends[: pairs.nnz, 1] = pairs.indices
         ends[pairs.nnz :, 0] = biased
         ends[pairs.nnz :, 1] = len(self.linear)  # the ghost, a spare spin that is always +1
@@ -105,6 +109,6 @@ class Quadratic:
             weights = np.trunc(np.ldexp(rest, -exponent))
             parts.append((ends, weights.astype(np.int64), exponent))
             rest = rest - np.ldexp(weights, exponent)
-            ends = ends[rest != 0]
+            ends = ends.compress(rest != 0, axis=0)
             rest = rest[rest != 0]
         return parts

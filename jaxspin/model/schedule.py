@@ -233,6 +233,10 @@ class Timeline:
         def bands(phases: np.ndarray) -> np.ndarray:
             return (self.at(phases * self.hold)[:, None] < boundaries).sum(axis=1)
 
+        if self.schedule.kind != "stepwise":  # then the parameters are temperatures, and bound all the others
+            band = int((self.parameters.max() < boundaries).sum())
+            if band == (self.parameters.min() < boundaries).sum():
+                return [(0, self.updates, band)]
         # Between these phases the temperature moves one way only, so bisection finds every change.
         last = -(-self.updates // self.hold) - 1
         corners = np.linspace(0, last, len(self.parameters) if self.schedule.kind == "through" else 2)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
+from . import csr
 from .fixed_point import FixedPoint, common_denominator
 from .quadratic import Quadratic
 
@@ -44,12 +44,11 @@ def softened(terms: Quadratic, margin: float) -> Quadratic:
     values = np.concatenate([terms.linear, pairs.data]).astype(float)
     spins = np.arange(len(terms.linear))
     # The two spins of each term. A linear term has one, and the second end is a spare spin.
-    firsts = np.concatenate([spins, np.repeat(spins, np.diff(pairs.indptr))])
+    firsts = np.concatenate([spins, csr.rows_of(pairs)])
     seconds = np.concatenate([np.full(len(spins), len(spins)), pairs.indices])
     capped = _capped_bits if terms.form == "binary" else _capped_spins
     values = _on_a_finer_lattice(capped(values, firsts, seconds, margin), margin)
-    softer = sparse.csr_array((values[len(spins) :], pairs.indices, pairs.indptr), shape=pairs.shape)
-    return Quadratic(values[: len(spins)], softer, terms.form)
+    return Quadratic(values[: len(spins)], csr.with_data(pairs, values[len(spins) :]), terms.form)
 
 
 def _largest(terms: Quadratic) -> float:

@@ -44,8 +44,8 @@ class General(NumbaLoop):
         super().__init__(dynamics)
         network = dynamics.network
         if _row_costs(network)[1] < _row_costs(network)[0]:
-            self.matrix = 2 * network.couplings.astype(network.dtype).toarray()
-            self.rows = Rows.of(network.couplings[:0], network.dtype)
+            self.matrix = 2 * network.matrix(network.dtype)
+            self.rows = Rows(np.zeros(1, uint64), np.empty(0, uint32), np.empty(0, network.dtype))
         else:
             self.matrix = np.empty((0, 0), network.dtype)
             self.rows = Rows.of(network.couplings, network.dtype, times=2)
