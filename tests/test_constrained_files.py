@@ -173,3 +173,18 @@ def test_the_commands(tmp_path, capsys, monkeypatch):
     (tmp_path / "triangle.col").write_text("p edge 3 3\ne 1 2\ne 2 3\ne 1 3\n")
     for colors, best in (2, 1), (3, 0):
         assert json.loads(run(capsys, "color", "triangle.col", "--colors", colors, "--json"))["best"] == best
+
+
+@pytest.mark.parametrize(
+    ("bounds", "message"),
+    [
+        ("0 <= x <= 1e17", "no upper bound within ±2"),
+        ("-1e17 <= x <= 5", "no lower bound within ±2"),
+        ("1e17 <= x <= 2e17", "allow no value within ±2"),
+        ("-2e17 <= x <= -1e17", "allow no value within ±2"),
+    ],
+)
+def test_bounds_beyond_the_largest_integer_are_named(tmp_path, bounds, message):
+    (tmp_path / "wide.lp").write_text(f"Maximize\n obj: x\nBounds\n {bounds}\nGeneral\n x\nEnd\n")
+    with pytest.raises(ValueError, match=f"wide.lp.*'x' .*{message}"):
+        js.read_problem(tmp_path / "wide.lp")

@@ -16,6 +16,7 @@ from jaxspin._base import archive
 from jaxspin.annealing import execution
 from jaxspin.memory.memory import RULES
 from jaxspin.memory.weights import Way, Weights
+from jaxspin.runtime import devices
 
 
 def random_patterns(count, size, seed=0):
@@ -402,3 +403,14 @@ def test_names_reach_the_report_the_table_the_figure_and_the_file(tmp_path):
     assert {"x", "a$b$.png"} <= {axes.get_title() for axes in result.plot().axes}
     with pytest.raises(ValueError, match="1 names for 3 patterns"):
         js.Memory(patterns, names=["a"])
+
+
+def test_a_dense_recall_on_fewer_threads_than_cores_keeps_each_program_to_one(monkeypatch):
+    if devices.visible().accelerated:
+        pytest.skip("threads do not limit an accelerator")
+    monkeypatch.setattr(devices, "usable_cores", lambda: 8)
+    monkeypatch.setattr(devices.Devices, "run", lambda on, *_: pytest.fail(f"one thread: {on.one_thread}"))
+    memory = js.Memory(random_patterns(2, 8), "exponential")
+    for threads in 1, 8:
+        with pytest.raises(pytest.fail.Exception, match=f"one thread: {threads < 8}"):
+            memory.recall(memory.patterns, threads=threads)

@@ -104,6 +104,9 @@ def test_a_file_of_another_function_is_refused_and_kept(tmp_path):
         (lambda k: GLASS(5), {"k": [[1, 2]]}, "numbers or words"),
         (GLASS, {"size": [5], "u0": [1]}, "unknown parameter 'u0'"),
         (GLASS, {"size": [5, 1]}, "size must be at least 2"),
+        (GLASS, {"instance": [0]}, "needs its size: vary it"),
+        (lambda size, seed: GLASS(size, seed), {"size": [5]}, "needs its seed: vary or fix it as instance"),
+        (lambda **given: GLASS(5, **given), {"instance": [0]}, "vary seed in its place"),
     ],
 )
 def test_bad_functions_are_named(build, vary, message):

@@ -18,7 +18,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from . import accelerator
 from .lifecycle import Call
-from .process_group import ProcessGroup
 from .stopping import usable_cores
 
 PyTree: TypeAlias = Any  # arrays in any nesting of tuples, lists and dicts, for which JAX has no type
@@ -57,14 +56,15 @@ class Devices:
         """The same devices, for a call that may use only so many threads."""
         return replace(self, one_thread=not self.accelerated and threads < usable_cores())
 
-    def rounds(self, count: int, width: int, group: ProcessGroup) -> tuple["Devices", np.ndarray]:
+    def rounds(self, count: int, width: int, call: Call) -> tuple["Devices", np.ndarray]:
         """The devices that this process needs for its share of `count` lanes, and the lanes' numbers.
 
-        They are [round, device, lane], and those from `count` on are spare. Floats may round differently in
-        a program of another width, so here the width stays as it is, however many devices there are.
+        The devices keep within the call's threads. The numbers are [round, device, lane], and those from
+        `count` on are spare. Floats may round differently in a program of another width, so here the width
+        stays as it is, however many devices there are.
         """
-        firsts = np.array(group.mine(range(0, count, width)), np.int64)
-        needed = self.at_most(len(firsts))
+        firsts = np.array(call.group.mine(range(0, count, width)), np.int64)
+        needed = self.within(call.control.threads).at_most(len(firsts))
         firsts = np.pad(firsts, (0, -len(firsts) % len(needed)), constant_values=count)
         return needed, firsts.reshape(-1, len(needed), 1) + np.arange(width)
 
@@ -120,7 +120,7 @@ def run_lanes(
     """
     count = len(outputs[0])
     done = np.zeros(count, bool)
-    devices, rounds = visible().rounds(count, width, call.group)
+    devices, rounds = visible().rounds(count, width, call)
 
     def run_round(lanes: np.ndarray) -> None:
         if (parts := work(devices, np.minimum(lanes, count - 1))) is None:

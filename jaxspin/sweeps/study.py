@@ -69,6 +69,8 @@ class Study:
         for name in given:
             if given.count(name) > 1:
                 raise ValueError(f"{name} is given twice")
+        if callable(problem):
+            _refuse_missing(problem, {self._keywords.get(name) for name in given})
         for name in self._varied_arguments:
             if name in rows.RESERVED:
                 raise ValueError(f"the table has its own column {name}: give the function's another name")
@@ -129,7 +131,7 @@ class Study:
         problem = self._problem
         if callable(problem):
             given = self._fixed_arguments | dict(zip(self._varied_arguments, values, strict=True))
-            problem = problem(**{self._keywords[name]: value for name, value in given.items()})
+            problem = _built(problem, {self._keywords[name]: value for name, value in given.items()})
         subject = subject_of(problem, self.replicas)
         identity = Identity(f"h{subject.fingerprint[:15]}", subject.question, subject.tolerance)
         if self._identities.setdefault(values, identity).label != identity.label:
@@ -152,3 +154,24 @@ def _keywords_of(build: Callable[..., object], given: list[str]) -> dict[str, st
         methods = {name.lower() for name in METHOD_PARAMETERS}
         names += [part for part in parts if part.lower() not in methods]
     return {INSTANCE if name == "seed" and INSTANCE not in names else name: name for name in names}
+
+
+def _refuse_missing(build: Callable[..., object], given: set[str | None]) -> None:
+    """Name a parameter of the function that has no default, and to which the sweep gives no value."""
+    for name, item in inspect.signature(build).parameters.items():
+        needed = item.default is item.empty and item.kind not in (item.VAR_POSITIONAL, item.VAR_KEYWORD)
+        if needed and name not in given:
+            remedy = "vary it, or fix it with a keyword"
+            if name == "seed":
+                remedy = f"vary or fix it as {INSTANCE}, since the sweep's own seed is only for the replicas"
+            raise TypeError(f"the function that builds the problems needs its {name}: {remedy}")
+
+
+def _built(build: Callable[..., object], arguments: dict[str, object]) -> object:
+    """What the function builds. One with `**keywords` cannot show that it wants its seed by that name."""
+    try:
+        return build(**arguments)
+    except TypeError as error:
+        if f"unexpected keyword argument {INSTANCE!r}" not in str(error):
+            raise
+        raise TypeError(f"{error}: vary seed in its place, or give your function a parameter seed") from None

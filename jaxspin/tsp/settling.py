@@ -58,8 +58,7 @@ class Settling:
         self.call = call
         self.repair = repair
         self.polish = polish
-        usable = devices.visible().within(call.control.threads)
-        self.on, self.rounds = usable.rounds(batches.count, batches.width, call.group)
+        self.on, self.rounds = devices.visible().rounds(batches.count, batches.width, call)
         self.at_once = self.on.at_once(call.control.threads)
         self.side_by_side = min(self.at_once, len(self.rounds))  # batches that share the wall time
         tours = np.zeros((batches.count, batches.tsp.size), np.int32)

@@ -16,7 +16,7 @@ from .comparison import ExactValues, Number, Scores
 from .constraints import Constraints, IntegerRows
 from .exact import LAST_PLACES, Decimals, ExactTerms, floats
 from .terms import Terms
-from .variables import Domain, Variables, inferred_bounds
+from .variables import LARGEST_INTEGER, Domain, Variables, inferred_bounds
 
 _NUMBERS_AT_ONCE = 2**21  # bounds the memory for scoring many states
 _ROUNDING = 2.0**-48  # of a sum, relative to its terms' magnitudes
@@ -76,9 +76,20 @@ class Program(Model):
         if self.maximize:
             costs = replace(costs, whole=-costs.whole, real=-costs.real)
         low, high = inferred_bounds(variables, costs, self.constraints)
+        limit = "±2**52, or about 4.5e15"
         for wrong, complaint in (
-            (np.isinf(low), "has no lower bound, and the constraints imply none: give it one"),
-            (np.isinf(high), "has no upper bound, and the constraints imply none: give it one"),
+            (
+                (low > LARGEST_INTEGER) | (high < -LARGEST_INTEGER),
+                f"has bounds that allow no value within {limit}: count it in larger units, or from its bound",
+            ),
+            (
+                np.isinf(low),
+                f"has no lower bound within {limit}, and the constraints imply none: give it one",
+            ),
+            (
+                np.isinf(high),
+                f"has no upper bound within {limit}, and the constraints imply none: give it one",
+            ),
             (low > high, "has no whole number between its bounds"),
         ):
             if wrong.any():
