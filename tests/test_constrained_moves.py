@@ -243,3 +243,22 @@ def test_repairs():
         replica.advance(np.array(TEMPERATURES), 0, np.zeros(2, np.int64))
         states.append(replica.state())
     assert_follows(states, [0, 1, 1, 0], [[repair(item) for item in range(4)]] * 2)
+
+
+@pytest.mark.parametrize("symmetric", ["flow", "distance", "neither"])
+def test_swaps_of_facilities_take_one_course_however_they_are_priced(symmetric):
+    flow, distance = np.random.default_rng(5).integers(-9, 10, (2, 11, 11))
+    model = js.Assignment(
+        flow + flow.T * (symmetric == "flow"), distance + distance.T * (symmetric == "distance")
+    )
+    dynamics = dynamics_for(model, {3: 7})
+    temperatures = np.tile(np.geomspace(3000, 3, 40), 3)  # so that the way changes back and forth
+    courses = set()
+    for dynamics.swap_work in 0, 4, 1e9:  # nearly always by fields, in turns, and always by sums
+        replica = dynamics.start(replica_keys(1, 0, 1)[:, 0], Style(), None)
+        uphill = np.zeros(len(temperatures), np.int64)
+        replica.advance(temperatures, 0, uphill)
+        assert replica.tally["energy"] == model.value(replica.state())
+        assert replica.tally["best_energy"] == model.value(replica.best_state())
+        courses.add((*uphill, *replica.state()))
+    assert len(courses) == 1

@@ -10,6 +10,7 @@ from ..models.assignment import Assignment
 from .base import ModelDynamics, Replica, Style, initial_draws, new_scratch, new_tally, permutation_near
 
 _LONGEST_SWEEP = 2**30  # operations, so that a time limit is noticed
+_ROW_WORK = 0.4  # of correcting one facility's fields, relative to that of pricing a swap by a sum
 
 
 class PermutationDynamics(ModelDynamics):
@@ -37,12 +38,18 @@ class PermutationDynamics(ModelDynamics):
         else:
             terms = [flow, flow.T], [distance, distance.T]
         own = np.outer(model.flow.diagonal(), model.distance.diagonal()).astype(float)
-        arrays = (free, *map(np.array, terms), own, both_flows, both_distances)
+        width = model.size + -model.size % permutation.LANES
+        self.flows = aligned_zeros((len(terms[0]), model.size, width), float)
+        self.flows[..., : model.size] = terms[0]
+        arrays = (free, self.flows, np.array(terms[1]), own, both_flows, both_distances)
         self.shared = tuple(map(np.ascontiguousarray, arrays))
+        # A swap corrects the fields of the facilities that have a flow with either of the two.
+        partners = 2 * np.count_nonzero(self.flows) / max(len(self.flows) * model.size, 1)
+        self.swap_work = _ROW_WORK * min(partners, model.size)
 
         self.turns = min(len(free) // 2, 1 + _LONGEST_SWEEP // (model.size**3 + 1))
         self.updates = len(free) * self.turns
-        self.nanoseconds = self.updates * (5 + model.size**2 / 300)
+        self.nanoseconds = self.updates * (5 + min(model.size**2 / 300, model.size / 2))
         spread = np.sqrt((both_flows**2).sum(axis=1).max(initial=0)) * np.abs(distance).max(initial=0)
         self.largest_cost = float(spread + np.abs(own).max(initial=0))
         self.smallest_cost = _least_gap(model.flow) * _least_gap(model.distance)
@@ -53,9 +60,11 @@ class PermutationDynamics(ModelDynamics):
         if initial is not None:
             wanted = np.where((wanted >= 0) | np.isin(initial, wanted), wanted, initial)
         places = permutation_near(wanted, initial_draws(key, size)).astype(np.uint32)
-        fields = aligned_zeros((size, size), float)
+        pricing = np.zeros(1, permutation.PRICING)
+        pricing["swap_work"] = self.swap_work
+        tables = aligned_zeros(self.flows.shape, float), aligned_zeros((size, size), float), np.zeros(size)
         walk = permutation.Placement(
-            new_tally(key, style), places, places.copy(), fields, np.zeros(size), *self.shared
+            new_tally(key, style), places, places.copy(), pricing, *tables, *self.shared
         )
         return Replica(
             partial(permutation.run, walk, self.turns, new_scratch(0, size)),
