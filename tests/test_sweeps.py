@@ -201,7 +201,7 @@ def test_the_size_of_a_block_changes_no_row(monkeypatch):
     vary, widths, start = {"D": [300, 400, 500, 600, 700]}, set(), Batches.start
     monkeypatch.setattr(Batches, "start", lambda self, *given: widths.add(self.width) or start(self, *given))
     whole = js.sweep(js.Tsp(), vary, 16, seed=1).table
-    monkeypatch.setattr("jaxspin.sweeps.subjects._BLOCK_NEURONS", 1)
+    monkeypatch.setattr("jaxspin.sweeps.touring._BLOCK_NEURONS", 1)
     assert untimed(js.sweep(js.Tsp(), vary, 16, seed=1).table).equals(untimed(whole))
     assert widths == {128}
 

@@ -3,6 +3,8 @@
 import itertools
 import json
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from scipy.stats import binomtest
 import jaxspin as js
 from jaxspin.cli import main
 from jaxspin.sweeps.ranking import rank_by_time
+from jaxspin.sweeps.subjects import TOUR_PARAMETERS
+from jaxspin.tsp.batches import METHODS
 
 GLASS = js.generators.sherrington_kirkpatrick
 COOLING = {"start": 2, "end": 0.1}
@@ -197,3 +201,16 @@ def test_a_scaling_that_had_no_time_still_reports():
     empty = js.scaling(GLASS, [8, 16], time_limit=0)
     assert "time limit" in str(empty) and empty.to_dict()["table"] == []
     assert empty.plot().get_suptitle() == "No size was solved"
+
+
+def test_commands_without_cities_wait_for_no_import_of_jax():
+    code = """if True:
+        import sys, jaxspin as js, jaxspin.generators.files
+        js.sweep(js.Partition([1, 2]), {"sweeps": [1]}, 1, time_limit=0)
+        sys.exit("jax" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_listed_parameters_are_those_of_the_tsp_networks():
+    declared = {name for way in METHODS.values() for name in (*way.PARAMETERS, *way.OPTIONS)}
+    assert set(TOUR_PARAMETERS) == {"method", *declared}

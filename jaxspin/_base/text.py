@@ -17,6 +17,11 @@ def aligned(lines: dict[str, str]) -> str:
     return "\n".join(f"{name:<{width}}  {printable(text)}" for name, text in lines.items())
 
 
+def assignments(values: dict[str, Any]) -> str:
+    """Such as `A = 500, optimizer = euler`."""
+    return ", ".join(f"{name} = {value:{'g' * isinstance(value, float)}}" for name, value in values.items())
+
+
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as `1 spin` or `2,000 spins`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,5 +1,7 @@
 """The command line. It imports the library only once a command runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -29,6 +31,8 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits 2 with one message."""
+    if arguments is None:  # the process is the command's own
+        _collect_less_garbage()
     cache_folder = jax_cache.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal cannot encode
@@ -49,6 +53,12 @@ def main(arguments: list[str] | None = None) -> None:
             else:
                 _say(f"error: {str(error) or 'out of memory'}")
             sys.exit(2)
+
+
+def _collect_less_garbage() -> None:
+    """Python searches all of Numba's objects for cycles, often and again at exit: a third of a short call."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _say(message: str) -> None:

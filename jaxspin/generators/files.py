@@ -2,20 +2,25 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from ..constrained import MaxSat, Polynomial
 from ..problems import Graph, Ising, Partition
-from ..tsp import Tsp
+
+if TYPE_CHECKING:
+    from ..tsp import Tsp  # slow to import
+
+Instance: TypeAlias = "Graph | Ising | Partition | MaxSat | Polynomial | Tsp"
 
 
-def as_text(instance: Graph | Ising | Partition | MaxSat | Polynomial | Tsp) -> str:
+def as_text(instance: Instance) -> str:
     """A graph in rudy's format, a model in dimod's COO, clauses in DIMACS CNF, or a number or city a line."""
     return "".join(" ".join(map(str, words)) + "\n" for words in _lines(instance))
 
 
-def _lines(instance: Graph | Ising | Partition | MaxSat | Polynomial | Tsp) -> Iterator[Iterable[object]]:
+def _lines(instance: Instance) -> Iterator[Iterable[object]]:
     if isinstance(instance, Graph):
         edges = instance.edges.tocoo()
         yield edges.shape[0], edges.nnz
@@ -24,17 +29,22 @@ def _lines(instance: Graph | Ising | Partition | MaxSat | Polynomial | Tsp) -> I
         pairs = instance.network.terms.pairs.tocoo()
         yield ["# vartype=SPIN"]
         yield from ((spin, spin, 0) for spin in np.setdiff1d(np.arange(instance.size), pairs.coords))
-        # dimod's reader takes no exponents.
-        weights = (np.format_float_positional(weight, trim="-") for weight in pairs.data.astype(float))
+        weights = map(_positional, pairs.data.astype(float).tolist())
         yield from zip(pairs.row.tolist(), pairs.col.tolist(), weights, strict=True)
     elif isinstance(instance, Partition):
         yield from instance.numbers[:, None].tolist()
-    elif isinstance(instance, Tsp):
-        yield from np.asarray(instance.coordinates).tolist()
-    else:
+    elif isinstance(instance, MaxSat | Polynomial):
         clauses = _clauses(instance) if isinstance(instance, MaxSat) else _parity_clauses(instance)
         yield "p cnf", instance.size, len(clauses)
         yield from ([*clause, 0] for clause in clauses)
+    else:
+        yield from np.asarray(instance.coordinates).tolist()
+
+
+def _positional(number: float) -> str:
+    """The shortest digits that give the float back, without an exponent, which dimod's reader refuses."""
+    text = repr(number)
+    return np.format_float_positional(number, trim="-") if "e" in text else text.removesuffix(".0")
 
 
 def _clauses(problem: MaxSat) -> list[list[int]]:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from .._base.output import Destination, harmless
+from .._base.text import assignments
 from ..runtime.lifecycle import Call
-from ..tsp.report import assignments
 from . import rows
 from .design import Point
 from .journal import Journal, opened
 from .study import Study
-from .subjects import FIXED_STEPS, Outcome, Touring
+from .subjects import FIXED_STEPS, Outcome
 
 
 class Measurements(NamedTuple):
@@ -91,7 +91,7 @@ def _check_resumed(study: Study, journal: Journal, output: Destination | None, t
     """Make sure that the rows to come will match those in the file."""
     if timed and journal.rows and "seconds" not in journal.columns:
         raise ValueError(f"{output} is from a release that recorded no times: choose another file")
-    if journal.has_earlier_stamp and isinstance(study.first, Touring):
+    if journal.has_earlier_stamp:
         study.first.fixed_steps = True
         steps = assignments(FIXED_STEPS)
         warnings.warn(f"{output} goes on with the default step that it began with: {steps}", stacklevel=4)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, betaln, stdtr, stdtrit
-from scipy.stats import hypergeom
 
 from .._base import stats
 
@@ -93,6 +92,8 @@ def _valid_counts(table: pd.DataFrame) -> np.ndarray:
 
 def _p_values(table: pd.DataFrame, criterion: str, leader: int, maximize: bool) -> np.ndarray:
     """For each row, the chance that it would look so much worse than the leader if it were as good."""
+    from scipy.stats import hypergeom  # slow to import
+
     if criterion == "mean":
         return _welch(table, leader, maximize)
     replicas = int(table.replicas.iloc[0])

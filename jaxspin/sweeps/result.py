@@ -11,9 +11,8 @@ from .. import __version__
 from .._base import stats
 from .._base.output import Destination
 from .._base.stats import FailureRate
-from .._base.text import counted, duration, finite, percent, percent_interval
+from .._base.text import assignments, counted, duration, finite, percent, percent_interval
 from ..results.face import Reportable
-from ..tsp.report import assignments
 from .design import Design, Point
 from .measuring import Measurements
 from .ranking import SOONEST, Ranking, rank, rank_by_time
@@ -51,7 +50,7 @@ class Sweep(Reportable):
     problems: int
     ranking: Ranking | None
     preferred: str
-    confirmed: Outcome | None
+    confirmed: "Outcome | None"
     stopped: str | None
     seed: int
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from .._base import stats
 from ..results.result import Result
-from ..tsp import TourResult
-from .subjects import Outcome, Tolerance
+from .subjects import Outcome, RecallTrial, Tolerance
 
 VALIDITY = ("valid_share", "valid_low", "valid_high")
 CAUSES = ("settled_invalid", "moving_invalid", "diverged")
@@ -27,7 +26,7 @@ def measured(result: Outcome, maximize: bool, target: float | None) -> dict[str,
     rate = result.failure_rate(target)
     mean = stats.mean(values.astype(float)) if len(values) > 1 else (result.mean, math.nan, math.nan)
     seconds = _seconds(result)
-    causes = result.failures()[: len(CAUSES)] if isinstance(result, TourResult) else ()
+    causes = () if isinstance(result, Result | RecallTrial) else result.failures()[: len(CAUSES)]
     return {
         "replicas": result.replicas,
         **dict(zip(VALIDITY, stats.proportion(len(values), result.replicas), strict=True)),
@@ -48,7 +47,7 @@ def _seconds(result: Outcome) -> float:
     """The wall time of the replicas themselves."""
     if isinstance(result, Result):
         return result.timings["run"]
-    return result.stepping_seconds if isinstance(result, TourResult) else result.seconds
+    return result.seconds if isinstance(result, RecallTrial) else result.stepping_seconds
 
 
 def against_common_targets(

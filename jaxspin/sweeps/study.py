@@ -7,10 +7,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .._base import checks
+from ..constrained import as_model
+from ..memory import Memory
+from ..problems import Problem, as_problem
 from ..runtime.stopping import Control
 from . import rows
 from .design import Design, Point, keywords, parameter, plain, point_seed
-from .subjects import METHOD_PARAMETERS, Keywords, Subject, Tolerance, Touring, has_automatic_step, subject_of
+from .subjects import (
+    METHOD_PARAMETERS,
+    Annealing,
+    Keywords,
+    Recalling,
+    Subject,
+    Tolerance,
+    has_automatic_step,
+)
 
 INSTANCE = "instance"  # the name under which a sweep varies the `seed` of a function that builds problems
 _STAMP_FORM = "0.1.0"  # the release that fixed it. Later ones keep it, so that they resume its files
@@ -83,7 +94,7 @@ class Study:
         self.first = self.subject(next(self.design.probes()))
         for name in given:
             parameter(name, self.first.parameters, self.arguments)
-        if isinstance(self.first, Touring) and not self.builds:
+        if not self.builds:
             self.first.share_batches(self.design, threads)
         self._has_automatic_step = False
 
@@ -132,7 +143,7 @@ class Study:
         if callable(problem):
             given = self._fixed_arguments | dict(zip(self._varied_arguments, values, strict=True))
             problem = _built(problem, {self._keywords[name]: value for name, value in given.items()})
-        subject = subject_of(problem, self.replicas)
+        subject = _subject_of(problem, self.replicas)
         identity = Identity(f"h{subject.fingerprint[:15]}", subject.question, subject.tolerance)
         if self._identities.setdefault(values, identity).label != identity.label:
             raise ValueError("the function built two different problems from the same values: seed it")
@@ -140,6 +151,20 @@ class Study:
         if (type(subject), subject.maximize) != (type(first), first.maximize):
             raise ValueError("the function must build problems of one kind, all to minimise or to maximise")
         return subject
+
+
+def _subject_of(problem: object, replicas: int) -> Subject:
+    """The way to run a memory, anything that `anneal` takes, or cities."""
+    if isinstance(problem, Memory):
+        return Recalling(problem, replicas)
+    model = as_model(problem)
+    if not (model or isinstance(problem, Problem)):
+        from ..tsp import Tsp  # slow to import
+        from .touring import Touring
+
+        if isinstance(problem, Tsp):
+            return Touring(problem, replicas)
+    return Annealing(model or as_problem(problem), replicas)
 
 
 def _keywords_of(build: Callable[..., object], given: list[str]) -> dict[str, str]:

@@ -1,13 +1,12 @@
-"""What a sweep can run: the TSP networks, annealing and recall, behind one small interface."""
+"""What a sweep can run: annealing and recall, behind one small interface that `touring` also has."""
 
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -15,21 +14,33 @@ from .._base import checks
 from .._base.stats import FailureRate
 from ..annealing.execution import execute
 from ..annealing.settings import Settings
-from ..constrained import Model, as_model
+from ..constrained import Model
 from ..memory import Memory, Recall, dynamics
 from ..model.schedule import Schedule
-from ..problems import Bisection, Problem, as_problem
+from ..problems import Bisection, Problem
 from ..results.result import Result
-from ..runtime import devices
 from ..runtime.lifecycle import Call
-from ..tsp import Tsp
-from ..tsp.batches import METHODS, Batches, checked_settings, shared_part, width
-from ..tsp.result import TourResult
-from ..tsp.settling import Settling
 from .design import Design, Point
 
+if TYPE_CHECKING:
+    from ..tsp import TourResult
+
 FIXED_STEPS = {"euler": 1e-5, "momentum": 1e-6, "adam": 1e-3}  # the defaults in files of releases up to 0.2
-_BLOCK_NEURONS = 2**19  # for each thread, between two writes
+# Those of all the TSP networks, which cannot be asked without importing JAX.
+TOUR_PARAMETERS = (
+    "method",
+    "noise",
+    "steps",
+    "A",
+    "B",
+    "C",
+    "D",
+    "n_prime",
+    "u0",
+    "tau",
+    "step",
+    "optimizer",
+)
 
 Keywords = dict[str, Any]  # of one run, checked
 
@@ -101,7 +112,7 @@ class RecallTrial:
         return {"best": self.best, "mean": self.mean, "solution": solution}
 
 
-Outcome = Result | TourResult | RecallTrial
+Outcome: TypeAlias = "Result | TourResult | RecallTrial"
 
 
 class Subject(ABC):
@@ -114,6 +125,7 @@ class Subject(ABC):
     origin: str | None = None  # the file that it came from
     tolerance = Tolerance(0, 0)
     block = 1  # points that should run together
+    fixed_steps = False  # whether FIXED_STEPS stand in for an automatic step
 
     def __init__(self, replicas: int) -> None:
         self.replicas = replicas
@@ -122,6 +134,9 @@ class Subject(ABC):
     def question(self) -> str:
         """A hash that problems share if they have the same solutions with the same values."""
         return self.fingerprint
+
+    def share_batches(self, design: Design, threads: int) -> None:  # noqa: B027
+        """Let the points of a design, all on this problem, run together if they can."""
 
     @abstractmethod
     def settings(self, point: Point, seed: int) -> Keywords:
@@ -135,68 +150,6 @@ class Subject(ABC):
 def has_automatic_step(settings: Keywords) -> bool:
     """Whether these are the settings of a classic network that chooses its own steps."""
     return "step" in settings and settings["step"] is None
-
-
-class Touring(Subject):
-    """Points that differ only in real parameters run side by side, in one compiled program."""
-
-    parameters = ("method", *(name for way in METHODS.values() for name in (*way.PARAMETERS, *way.OPTIONS)))
-    quantity = "length"
-    maximize = False
-
-    def __init__(self, tsp: Tsp, replicas: int) -> None:
-        super().__init__(replicas)
-        self.tsp = tsp
-        self.origin = tsp.origin
-        self.fingerprint = tsp.fingerprint
-        self.tolerance = Tolerance(math.inf, tsp.tolerance(1))
-        self.lanes = replicas  # that the width of a batch suits
-        self.fixed_steps = False  # whether FIXED_STEPS stand in for the automatic step
-
-    def share_batches(self, design: Design, threads: int) -> None:
-        """Let the points of this design, all on these cities, fill batches together."""
-        # A batch's width can change its floats, so it must not follow the size of a block.
-        shared = ["method", *(name for way in METHODS.values() for name in way.OPTIONS)]
-        self.lanes = self.replicas * design.alike_in(shared)
-        found = devices.visible()
-        size = self.tsp.size
-        lanes = 4 * width(size) * len(found) if found.accelerated else _BLOCK_NEURONS * threads // size**2
-        self.block = max(1, lanes // self.replicas)
-
-    def settings(self, point: Point, seed: int) -> Keywords:
-        given = {"method": "classic"} | point
-        settings = checked_settings(self.tsp, **given, replicas=self.replicas, seed=seed)
-        if self.fixed_steps and has_automatic_step(settings):
-            settings["step"] = FIXED_STEPS[settings["optimizer"]]
-        return settings
-
-    def run(self, runs: Sequence[Keywords], call: Call) -> Sequence[Outcome]:
-        groups = defaultdict(list)
-        for number, settings in enumerate(runs):
-            groups[shared_part(settings)].append(number)
-        settlings = [
-            Settling(Batches(self.tsp, [runs[number] for number in numbers], lanes=self.lanes), call)
-            for numbers in groups.values()
-        ]
-        # Batches of all groups start in the order of their first points, so that rows finish in order.
-        jobs = {
-            (numbers[lane // self.replicas], lane): job
-            for numbers, settling in zip(groups.values(), settlings, strict=True)
-            for lane, job in settling.jobs().items()
-        }
-        at_once = min(len(jobs), *(settling.at_once for settling in settlings))
-        for settling in settlings:
-            settling.side_by_side = at_once
-        call.run_batches(lambda place: jobs[place](), sorted(jobs), at_once)
-
-        results = {}
-        for numbers, settling in zip(groups.values(), settlings, strict=True):
-            for k, number in enumerate(numbers):
-                own = slice(k * self.replicas, (k + 1) * self.replicas)
-                if settling.finished[own].all():
-                    ends = settling.ends.part(own)
-                    results[number] = TourResult.of_ends(self.tsp, ends, runs[number], ends.seconds.sum())
-        return [results[number] for number in takewhile(results.__contains__, range(len(runs)))]
 
 
 class Annealing(Subject):
@@ -287,16 +240,7 @@ class Recalling(Subject):
         return trials
 
 
-METHOD_PARAMETERS = {*Touring.parameters, *Annealing.parameters, *Recalling.parameters}
-
-
-def subject_of(problem: object, replicas: int) -> Subject:
-    """The way to run cities, a memory, or anything that `anneal` takes."""
-    if isinstance(problem, Tsp):
-        return Touring(problem, replicas)
-    if isinstance(problem, Memory):
-        return Recalling(problem, replicas)
-    return Annealing(as_model(problem) or as_problem(problem), replicas)
+METHOD_PARAMETERS = {*TOUR_PARAMETERS, *Annealing.parameters, *Recalling.parameters}
 
 
 def _digest(*arrays: np.ndarray) -> str:

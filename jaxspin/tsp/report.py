@@ -4,7 +4,16 @@ from collections.abc import Hashable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from .._base.text import counted, duration, finite, percent_interval, plain_label, printable, shortened
+from .._base.text import (
+    assignments,
+    counted,
+    duration,
+    finite,
+    percent_interval,
+    plain_label,
+    printable,
+    shortened,
+)
 
 if TYPE_CHECKING:
     from .result import TourResult, Tours
@@ -58,11 +67,6 @@ def as_lines(result: "TourResult", target: float | None) -> dict[str, str]:
     lines["Parameters"] = assignments({name: value for name, value in shown.items() if name not in said})
     lines["Time"] = duration(result.seconds)
     return lines
-
-
-def assignments(values: dict[str, Any]) -> str:
-    """Such as `A = 500, optimizer = euler`."""
-    return ", ".join(f"{name} = {value:{'g' * isinstance(value, float)}}" for name, value in values.items())
 
 
 def as_dict(result: "TourResult", target: float | None) -> dict[str, Any]:
