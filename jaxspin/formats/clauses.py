@@ -1,5 +1,6 @@
 """DIMACS CNF, and weighted CNF with a `p wcnf` line or, as since 2022, with `h` before each hard clause."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -10,12 +11,13 @@ from .text import number
 
 def read_clauses(contents: Contents, weighted: bool | None) -> MaxSat:
     """The clauses of a file. Its `p` line, if it has one, says whether they are `weighted`."""
-    lines = list(_lines(contents))
+    lines = _lines(contents)
+    first = next(lines, None)
     variables = None
     count = None
     top = None
-    if lines and lines[0][1][0].lower() == "p":
-        header, words = lines.pop(0)
+    if first and first[1][0].lower() == "p":
+        header, words = first
         shape = re.fullmatch(r"p (cnf \d+ \d+|wcnf \d+ \d+( \S+)?)", " ".join(words).lower(), re.ASCII)
         if not shape:
             raise contents.error(
@@ -27,6 +29,8 @@ def read_clauses(contents: Contents, weighted: bool | None) -> MaxSat:
         top = _weight(contents, header, words[4]) if words[4:] else None
     elif not weighted:
         raise ValueError(f"{contents.name} has no line 'p cnf VARIABLES CLAUSES' before its clauses")
+    elif first:
+        lines = itertools.chain([first], lines)
 
     clauses: list[list[int]] = []
     weights: list[float | None] = []
@@ -54,7 +58,7 @@ def read_clauses(contents: Contents, weighted: bool | None) -> MaxSat:
                 clause = None
     if clause is not None:
         if count != len(clauses) + 1:  # DIMACS lets the last clause end with the file
-            raise contents.error(lines[-1][0], "the last clause does not end with 0: is the file cut short?")
+            raise contents.error(line, "the last clause does not end with 0: is the file cut short?")
         clauses.append(clause)
     if count not in (None, len(clauses)):
         raise contents.error(header, f"this announces {count:,} clauses, but {len(clauses):,} follow")

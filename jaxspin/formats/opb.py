@@ -8,6 +8,7 @@ min: +2 x1 -1 x2 ~x3 ;
 import itertools
 import re
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 
 from ..constrained import Constrained, Program
 from .contents import Contents
@@ -19,6 +20,7 @@ _OBJECTIVE = re.compile(r"(min|max)\s*:", re.IGNORECASE)
 _CONSTRAINT = re.compile(r"([^<>=]*)(>=|<=|==?)([^<>=]*)")
 _WORD = re.compile(r"(?P<number>[-+]?\s*[\d.]+(?:[eE][-+]?\d+)?)|(?P<name>~?[A-Za-z_][^\s+*~-]*)|[^\s*]")
 _MOST_NEGATIONS = 12  # in one product, which becomes 2**12 terms
+_REMEMBERED_NUMBERS = 4096  # most files repeat a few coefficients
 
 
 def read_opb(contents: Contents) -> Program:
@@ -69,19 +71,22 @@ def _terms(contents: Contents, line: int, text: str, names: set[str]) -> dict[Ha
     """The coefficient of each product. It adds the variables to `names`."""
     products: list[tuple[float, list[str]]] = []
     for word in _WORD.finditer(text):
-        if word.lastgroup == "number":
+        if word.lastgroup == "number" and (not products or products[-1][1]):
             products.append((_number(contents, line, word[0]), []))
         elif word.lastgroup == "name" and products:
             products[-1][1].append(word[0])
-        if not (word.lastgroup and products) or (
-            word.lastgroup == "number" and products[1:] and not products[-2][1]
-        ):
+        else:
             where = line + text.count("\n", 0, word.start())
             raise contents.error(
                 where, f"expected a term such as '+2 x1', found {text[word.start() :][:20]!r}"
             )
     terms: dict[Hashable, float] = {}
+    negations = "~" in text
     for coefficient, literals in products:
+        if not negations:
+            names.update(literals)
+            terms[tuple(literals)] = terms.get(tuple(literals), 0) + coefficient
+            continue
         plain = tuple(literal for literal in literals if literal[0] != "~")
         negated = [literal[1:] for literal in literals if literal[0] == "~"]
         if len(negated) > _MOST_NEGATIONS:
@@ -94,11 +99,17 @@ def _terms(contents: Contents, line: int, text: str, names: set[str]) -> dict[Ha
 
 
 def _number(contents: Contents, line: int, text: str) -> float:
-    text = text.strip()
     try:
-        return number(text[0] + text[1:].lstrip() if text[:1] in ("+", "-") else text)
+        return _signed_number(text)
     except ValueError as error:
         raise contents.error(line, str(error)) from None
+
+
+@lru_cache(_REMEMBERED_NUMBERS)
+def _signed_number(text: str) -> float:
+    """Blanks may follow the sign."""
+    text = text.strip()
+    return number(text[0] + text[1:].lstrip() if text[:1] in ("+", "-") else text)
 
 
 def _natural(name: str) -> tuple[str, int, str]:

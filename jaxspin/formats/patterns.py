@@ -150,7 +150,10 @@ def _rows(contents: Contents) -> np.ndarray:
     if saved_format(contents) in ("numpy", "mat"):
         return np.atleast_2d(as_array(one_array(contents), f"patterns in {contents.name}"))
     text = _RUN.sub(lambda run: " ".join(run[1]), re.sub(r"\][ \t]*,?[ \t]*\[", "\n", contents.text))
-    text = _TRUTH.sub(lambda word: "1" if word[1].lower() == "true" else "0", _UNKNOWN.sub("nan", text))
+    if "?" in text:  # a plain search is far quicker than these patterns
+        text = _UNKNOWN.sub("nan", text)
+    if "e" in text.lower():
+        text = _TRUTH.sub(lambda word: "1" if word[1].lower() == "true" else "0", text)
     table = Table(contents, text.replace("[", " ").replace("]", " "))
     if table.width > 2 and len(table.body) > 1 and counts_up(table.cells(table.start)):
         table.start += 1  # pandas numbers the columns
@@ -167,10 +170,9 @@ def _rows(contents: Contents) -> np.ndarray:
     low_values: set[float] = set()
     for row in table.body:
         line = table.rows[row].partition("#")[0]
-        first_empty = header[0] and line.startswith((",", ";"))
-        if first_empty or _EMPTY_CELL.search(line.replace("\t", ";") if "," not in line else line):
+        if (header[0] and line.startswith((",", ";"))) or _has_empty_cell(line):
             raise table.error("a cell is empty: write ? for an unknown value", row)
-        if re.search(r"\d,\d", line) and re.search(r'\d[;\t ]+[-+]?\d|"[-+]?\d+,\d+"', line) and not indexed:
+        if not indexed and _may_have_decimal_commas(line):
             raise table.error("these commas could be decimal marks: write whole numbers", row)
         words = table.cells(row)[1:] if indexed else with_blanks(line).split()
         values = {word: _value(word, table, row) for word in dict.fromkeys(words)}
@@ -179,8 +181,20 @@ def _rows(contents: Contents) -> np.ndarray:
             raise table.error("both 0 and -1 occur: keep to one, and write ? for an unknown value", row)
         if rows and len(words) != len(rows[0]):
             raise table.error(f"this row has {len(words)} values, but the first has {len(rows[0])}", row)
-        rows.append(np.array([values[word] for word in words]))
+        rows.append(np.array(list(map(values.__getitem__, words))))
     return np.array(rows)
+
+
+def _has_empty_cell(line: str) -> bool:
+    line = line if "," in line else line.replace("\t", ";")
+    packed = line.replace(" ", "")
+    return any(2 * mark in packed for mark in ",;\t") and bool(_EMPTY_CELL.search(line))
+
+
+def _may_have_decimal_commas(line: str) -> bool:
+    """Whether commas stand between digits, though other marks separate or quote the numbers."""
+    mixed = "," in line and any(mark in line for mark in ';\t "')
+    return bool(mixed and re.search(r"\d,\d", line) and re.search(r'\d[;\t ]+[-+]?\d|"[-+]?\d+,\d+"', line))
 
 
 def _value(word: str, table: Table, row: int) -> float:

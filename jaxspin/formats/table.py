@@ -331,5 +331,5 @@ def _separator(row: str) -> str | None:
     """Tabs between numbers count as blanks, since people mix the two."""
     bare = re.sub(r'"[^"]*"', "x", row).strip()
     separator = next((mark for mark in _SEPARATORS if mark in bare), None)
-    numeric = all(map(meant_as_number, bare.split()))
-    return None if separator == "\t" and numeric and not any(mark in bare for mark in ",;") else separator
+    only_tabs = separator == "\t" and not any(mark in bare for mark in ",;")
+    return None if only_tabs and all(map(meant_as_number, bare.split())) else separator

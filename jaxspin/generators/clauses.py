@@ -40,7 +40,7 @@ def random_ksat(size: int, k: int = 3, ratio: float | None = None, *, seed: int 
         drawn = stream.integers(highest + 1, size=count)
         variables[:, place] = np.where((variables[:, :place] == drawn[:, None]).any(axis=1), highest, drawn)
     literals = (variables + 1) * stream.choice([-1, 1], variables.shape)
-    return MaxSat(literals.tolist(), variables=size)
+    return MaxSat(literals, variables=size)
 
 
 def xorsat(size: int, seed: int = 0) -> Polynomial:

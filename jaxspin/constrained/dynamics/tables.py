@@ -101,8 +101,7 @@ class ProgramTables:
         with_power = np.bincount(terms.owners, repeated, len(terms)) > 0
         own = ~repeated & (terms.owners < in_objective)
         self.variables["has_power"][terms.factors[own & with_power[terms.owners]]] = True
-        order = np.argsort(terms.factors[own], kind="stable")
-        starts = np.searchsorted(terms.factors[own][order], np.arange(len(self.variables) + 1))
+        order, starts = _grouped(terms.factors[own], len(self.variables))
         _set_ranges(self.variables, "use", starts)
         uses = terms.owners[own][order]
 
@@ -115,10 +114,10 @@ class ProgramTables:
         """One entry for each variable of a row. Return the order in which they use the products' factors."""
         count = max(len(self.row_numbers), 1)
         size = len(self.variables)
-        linear = self.linear.tocoo()
+        linear = self.linear.tocsc().tocoo()  # in the order of the keys, which makes searching quick
         linear_keys = linear.col.astype(np.int64) * count + linear.row
         product_keys = variables * count + rows
-        keys = np.sort(np.concatenate([product_keys, linear_keys]))
+        keys = np.sort(np.concatenate([product_keys, linear_keys]), kind="stable")  # which merges sorted runs
         keys = keys[np.diff(keys, prepend=-1) > 0]
         self.entries = entries = np.zeros(len(keys), walk.ENTRY)
         entries["variable"], entries["row"] = np.divmod(keys, count)
@@ -138,9 +137,15 @@ class ProgramTables:
         rows["price"] = self.presolved.prices[numbers]
         rows["squared"] = program.constraints.squared[numbers]
         rows["unit"] = 1 / program.rows.units[numbers]
-        self.members = np.argsort(self.entries["row"], kind="stable").astype(np.uint32)
-        starts = np.searchsorted(self.entries["row"][self.members], np.arange(len(rows) + 1))
+        self.members, starts = _grouped(self.entries["row"], len(rows))
         _set_ranges(rows, "member", starts)
+
+
+def _grouped(numbers: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The stable order of numbers below `count`, and where each begins in it. SciPy sorts by counting."""
+    ones = np.ones(len(numbers), bool)
+    table = sparse.csr_array((ones, (numbers, np.arange(len(numbers)))), (count, len(numbers)))
+    return table.indices.astype(np.uint32), table.indptr
 
 
 def _set_ranges(records: np.ndarray, name: str, starts: np.ndarray) -> None:

@@ -67,40 +67,58 @@ class MaxSat(Program):
         weights: Sequence[Number | None] | None = None,
         variables: int | None = None,
     ) -> None:
-        clauses = list(clauses)
-        try:
-            lengths = np.fromiter(map(len, clauses), np.int64, len(clauses))
-        except TypeError:
-            raise TypeError("each clause must be a list of literals, such as [1, -3]") from None
-        literals = checks.number_array(list(itertools.chain.from_iterable(clauses)), "the clauses")
-        if literals.dtype.kind != "i" or literals.ndim != 1 or not literals.all():
-            raise ValueError("a literal must be a whole number other than 0: variables count from 1")
-        weights = [1] * len(clauses) if weights is None else list(weights)
-        if len(weights) != len(clauses):
-            raise ValueError(f"there are {counted(len(clauses), 'clause')}, but {len(weights):,} weights")
+        lengths, literals = _literals(clauses)
+        count = len(lengths)
+        counts, prices = _prices(weights, count)
         highest = int(np.abs(literals).max(initial=0))
         size = checks.spin_count(
             highest if variables is None else checks.whole(variables, "variables", highest)
         )
 
-        counts = np.array([weight != 0 for weight in weights], bool)  # a clause of no weight always holds
-        prices = checked_weights([weight or (None if weight is None else 1) for weight in weights], "weights")
         # The number of true literals, Σ x + Σ (1 - x), is at least 1.
-        rows = np.repeat(np.arange(len(clauses)), lengths)
-        constants = np.bincount(rows[literals < 0], minlength=len(clauses)) - 1
+        rows = np.repeat(np.arange(count), lengths)
+        constants = np.bincount(rows[literals < 0], minlength=count) - 1
         terms = Terms.joined(
             [
                 Terms.of(np.ones(len(rows), int), np.abs(literals) - 1, np.sign(literals), rows),
-                Terms.of(np.zeros(len(clauses), int), [], constants, np.arange(len(clauses))),
+                Terms.of(np.zeros(count, int), [], constants, np.arange(count)),
             ]
         )
-        senses = np.full(len(clauses), SENSES[">="])
-        constraints = Constraints(
-            terms.part(counts[terms.rows]), senses, prices, np.zeros(len(clauses), bool)
-        )
+        senses = np.full(count, SENSES[">="])
+        constraints = Constraints(terms.part(counts[terms.rows]), senses, prices, np.zeros(count, bool))
         super().__init__(tuple(range(1, size + 1)), [BINARY] * size, Terms.joined([]), constraints)
 
     def summary(self) -> str:
         hard = self.hard_constraints
         text = f"{counted(self.size, 'variable')}, {counted(len(self.constraints), 'clause')}"
         return text + f", {hard:,} of them hard" * (hard > 0)
+
+
+def _literals(clauses: Iterable[Collection[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The length of each clause, and all their literals in turn."""
+    if isinstance(clauses, np.ndarray) and clauses.ndim == 2:
+        lengths = np.full(len(clauses), clauses.shape[1])
+        literals = checks.number_array(clauses.ravel(), "the clauses")
+    else:
+        clauses = list(clauses)
+        try:
+            lengths = np.fromiter(map(len, clauses), np.int64, len(clauses))
+        except TypeError:
+            raise TypeError("each clause must be a list of literals, such as [1, -3]") from None
+        literals = checks.number_array(list(itertools.chain.from_iterable(clauses)), "the clauses")
+    if literals.dtype.kind != "i" or literals.ndim != 1 or not literals.all():
+        raise ValueError("a literal must be a whole number other than 0: variables count from 1")
+    return lengths, literals
+
+
+def _prices(weights: Sequence[Number | None] | None, clauses: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each clause counts, which one of no weight does not, and its price."""
+    if weights is None:
+        return np.ones(clauses, bool), np.ones(clauses, np.int64)
+    weights = list(weights)
+    if len(weights) != clauses:
+        raise ValueError(f"there are {counted(clauses, 'clause')}, but {len(weights):,} weights")
+    counts = np.array([weight != 0 for weight in weights], bool)
+    return counts, checked_weights(
+        [weight or (None if weight is None else 1) for weight in weights], "weights"
+    )

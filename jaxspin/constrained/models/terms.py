@@ -78,6 +78,8 @@ class Terms:
 
     def part(self, chosen: np.ndarray) -> "Terms":
         """The terms that a mask chooses."""
+        if chosen.all():
+            return self
         starts = np.concatenate([[0], self.degrees[chosen].cumsum()])
         factors = self.factors[chosen[self.owners]]
         return Terms(starts, factors, self.whole[chosen], self.real[chosen], self.rows[chosen])
@@ -89,6 +91,8 @@ class Terms:
     def reduced(self, binary: np.ndarray, spin: np.ndarray) -> "Terms":
         """Without zero terms, with sorted factors, and with x² = x for 0/1 and s² = 1 for spins."""
         terms = self.part((self.whole != 0) | (self.real != 0))
+        if terms.degrees.max(initial=0) <= 1:
+            return terms
         ones = np.ones(len(terms.factors), np.int64)
         powers = sparse.csr_array((ones, terms.factors, terms.starts), (len(terms), len(binary)), copy=True)
         powers.sum_duplicates()

@@ -1,5 +1,6 @@
 """The kinds of variable, and the bounds of integers that a model leaves open."""
 
+import itertools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -56,7 +57,8 @@ class Variables:
         """From a domain for each column. The bounds are floats, and may be infinite."""
         options = {column: domain.options for column, domain in enumerate(domains) if domain.options}
         widths = [len(domain.options) if domain.options else 1 for domain in domains]
-        table = np.array([(BINARY if domain.options else domain)[:3] for domain in domains], float)
+        facts = ((BINARY if domain.options else domain)[:3] for domain in domains)
+        table = np.fromiter(itertools.chain.from_iterable(facts), float)
         low, high, spin = table.reshape(-1, 3).repeat(widths, axis=0).T
         return cls(low, high, spin > 0, np.concatenate([[0], np.cumsum(widths, dtype=np.int64)]), options)
 
