@@ -46,6 +46,7 @@ bench-other: $(VENV)/.bench
 	$(BIN)/python benchmarks/studies.py
 	$(BIN)/python benchmarks/tsp.py --data $(DATA)
 	$(BIN)/python benchmarks/thermodynamics.py
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/features.py
 
 # These three need JAX's GPU plugin. They take PYTHON if it has all they need, and else set up .venv-gpu.
 READY := $(PYTHON) -c 'import filelock, hypothesis, jax_plugins, networkx, numba, optax, pandas, xdist' 2>/dev/null
