@@ -21,7 +21,7 @@ _CUE_MARGIN = 2  # a field over the noise that 6% of wrong bits add to it, at a 
 
 def hebb(patterns: np.ndarray) -> Weights:
     """Hebb's rule: W = (1/k) Σ x x' - I, over the k patterns x."""
-    return Weights(len(patterns), factors=patterns.T.astype(np.int64))
+    return Weights(len(patterns), factors=np.ascontiguousarray(patterns.T))
 
 
 def projection(patterns: np.ndarray) -> Weights:

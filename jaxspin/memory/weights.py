@@ -44,7 +44,7 @@ class Weights:
             return np.asarray(self.matrix)
         check_dense(len(self.factors))
         factors = self.factors.astype(float)
-        product = (factors @ factors.T).astype(self.factors.dtype)
+        product = (factors @ factors.T).astype(_widened(self.factors.dtype))
         np.fill_diagonal(product, 0)
         product[np.abs(product) < 1e-13] = 0  # rounding must not decide a zero field
         return product
@@ -53,7 +53,8 @@ class Weights:
         """Each row times A."""
         if self.factors is None:
             return rows @ self.dense
-        return rows @ self.factors @ self.factors.T - rows * (self.factors**2).sum(axis=1)
+        factors = self.factors.astype(_widened(np.result_type(rows, self.factors)), copy=False)
+        return rows @ factors @ factors.T - rows * (factors**2).sum(axis=1)
 
     def energy(self, spins: np.ndarray) -> np.ndarray:
         """E of each row."""
@@ -108,7 +109,8 @@ class Weights:
 
     @cached_property
     def _low_rank(self) -> Network:
-        return self._network(None, self.factors)
+        assert self.factors is not None
+        return self._network(None, self.factors.astype(_widened(self.factors.dtype), copy=False))
 
     def _network(self, pairs: sparse.csr_array | None, factors: np.ndarray | None) -> Network:
         """With v = (1 + s) / 2, 0/1 units are spins that have the bias A 1 and a quarter of the energy."""
@@ -122,6 +124,11 @@ class _Unscored(Problem):
 
     def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
         return np.zeros(bits.shape[0] * bits.shape[2] * 64, np.int64)
+
+
+def _widened(dtype: np.dtype) -> np.dtype:
+    """The type of 64 bits in which sums of such numbers fit. Hebb's factors are kept in bytes."""
+    return np.promote_types(dtype, np.int64)
 
 
 def _scaled(schedule: Schedule | None, factor: float) -> Schedule | None:
