@@ -522,3 +522,15 @@ def test_a_dqm_and_a_polynomial_agree_with_dimods_exact_solvers():
         assert samples.first.energy == pytest.approx(
             dimod.ExactPolySolver().sample_poly(polynomial).first.energy
         )
+
+
+def test_the_views_of_a_result_score_its_replicas_only_once(monkeypatch):
+    model = js.Polynomial({(k, k + 1, k + 2): (k + 1) ** 0.5 for k in range(30)}, "spin")
+    scored = []
+    score = model.score
+    monkeypatch.setattr(model, "score", lambda states: scored.append(len(states)) or score(states))
+    first, second = (js.anneal(model, 20, 2, seed=seed) for seed in (1, 2))
+    second.report(), second.to_dict(), second.to_pandas()
+    assert scored.count(20) == 2
+    for result in first, second:
+        assert (model.compare.scores(result.states).values == score(result.states).values).all()

@@ -32,7 +32,7 @@ _NAMED_IN_JSON = 100  # broken constraints
 
 def scored(model: Model, states: np.ndarray) -> Scored:
     """States with their values and feasibility, worked out afresh."""
-    scores = model.score(states)
+    scores = model.compare.scores(states)
     return Scored(states, scores.values, scores.valid)
 
 
@@ -235,7 +235,7 @@ class ConstrainedResult(Result):
         return states[valid], values[valid], first, counts
 
     def _energies(self, states: np.ndarray) -> np.ndarray:
-        values = self.problem.score(states).values
+        values = self.problem.compare.scores(states).values
         return -values if self.problem.maximize else values
 
     def _labelled(self, state: np.ndarray) -> Any:

@@ -3,9 +3,10 @@
 Whole values compare as they are. Floats decide only where they are far apart, and exact sums do the rest.
 """
 
+import hashlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -48,6 +49,18 @@ class ScoreComparison:
     exact: Callable[[np.ndarray], ExactValues]
     maximize: bool
     smallest_term: float
+    _remembered: dict[bytes, Scores] = field(default_factory=dict, init=False, compare=False)
+
+    def scores(self, states: np.ndarray) -> Scores:
+        """Those of `score`. The last for many states are kept, since each view of a result asks again."""
+        if len(states) <= 1:
+            return self.score(states)
+        key = states.dtype.str.encode() + b"%d" % len(states) + hashlib.sha256(states.tobytes()).digest()
+        if (scores := self._remembered.get(key)) is None:
+            scores = self.score(states)
+            self._remembered.clear()
+            self._remembered[key] = scores
+        return Scores(*map(np.copy, scores))
 
     def misses(self, states: np.ndarray, values: np.ndarray, target: Number) -> np.ndarray:
         """Whether each state is worse than a number.
@@ -59,7 +72,7 @@ class ScoreComparison:
             return np.ones(len(values), bool)
         if values.dtype.kind == "i":
             return values < math.ceil(target) if self.maximize else values > math.floor(target)
-        rounding = self.score(states).rounding
+        rounding = self.scores(states).rounding
         missed = self._costs(values) > self._costs(float(target))
         close = np.flatnonzero(np.abs(values - float(target)) <= rounding + math.ulp(target))
         if not len(close):
@@ -83,7 +96,7 @@ class ScoreComparison:
         if values.dtype.kind == "i":
             return self.misses(states, values, np.asarray(value).item())
         worse = self._costs(values) > self._costs(value)
-        close = np.abs(values - value) <= self.score(states).rounding + self.score(other[None]).rounding
+        close = np.abs(values - value) <= self.scores(states).rounding + self.score(other[None]).rounding
         worse[close] = self._clearly_worse(states[close], other)
         return worse
 
@@ -94,7 +107,7 @@ class ScoreComparison:
         if values.dtype.kind == "i" or len(values) < 2:
             return ranks
         order = np.argsort(costs)
-        apart = np.diff(costs[order]) > 2 * self.score(states).rounding.max()
+        apart = np.diff(costs[order]) > 2 * self.scores(states).rounding.max()
         groups = np.append(0, apart.cumsum())
         ranks[order] = groups * len(values)
         if len(close := order[np.bincount(groups)[groups] > 1]):
@@ -103,7 +116,7 @@ class ScoreComparison:
 
     def leader(self, states: np.ndarray) -> np.ndarray:
         """The best feasible state, or else the nearest miss. Of equals, the first."""
-        scores = self.score(states)
+        scores = self.scores(states)
         first = scores.ranking(self.maximize)[0]
         if scores.values.dtype.kind == "f" and scores.valid[first]:
             close = np.abs(scores.values - scores.values[first]) <= scores.rounding + scores.rounding[first]
