@@ -1,5 +1,7 @@
 """Mean final energy with all defaults, beside dwave-samplers with all its defaults, at 1,000 sweeps each."""
 
+from pathlib import Path
+
 import instances
 import numpy as np
 from common import arguments, heading, row
@@ -7,10 +9,9 @@ from peers import as_bqm, dwave
 
 import jaxspin as js
 
-if __name__ == "__main__":
-    data = arguments(__doc__).data
-    heading("Mean energy (lower is better)", "Family", "dwave", "jaxspin", "Lead, in standard errors", "Rule")
-    for name, problem in [
+
+def families(data: Path) -> list[tuple[str, js.Problem]]:
+    return [
         *(instances.gset(data, name) for name in ("G1", "G22", "G55", "G67")),
         ("sparse Gaussian", instances.sparse_glass(1000, 20, "gaussian", seed=7)),
         ("sparse integers", instances.sparse_glass(1000, 20, "integers", seed=7)),
@@ -25,7 +26,13 @@ if __name__ == "__main__":
         ("one-hot tour", instances.tour(12, seed=7)),
         ("knapsack", instances.knapsack(50, seed=7)),
         ("independent set, penalty 1,000", instances.independent_set(400, 8, 1000, seed=7)),
-    ]:
+    ]
+
+
+if __name__ == "__main__":
+    data = arguments(__doc__).data
+    heading("Mean energy (lower is better)", "Family", "dwave", "jaxspin", "Lead, in standard errors", "Rule")
+    for name, problem in families(data):
         theirs = dwave(as_bqm(problem), max(30, 200_000 // problem.size)).record.energy
         result = js.anneal(problem, 2048, seed=1)
         ours = result.energies

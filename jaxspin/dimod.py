@@ -1,10 +1,12 @@
 """Samplers for dimod's models. They need the `dimod` extra."""
 
 import contextlib
+import math
 import time
 import warnings
-from collections.abc import Callable
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +15,12 @@ try:
 except ImportError as error:
     raise ImportError("jaxspin.dimod needs dimod: pip install 'jaxspin[dimod]'") from error
 
-from ._base import checks
+from ._base import checks, rules
+from .annealing import brief
 from .annealing.api import anneal
 from .annealing.settings import DEFAULT_SWEEPS
-from .problems import Problem
+from .model.fixed_point import FixedPoint
 from .problems.models import from_bqm
-from .results.result import Result
 from .solving import solve
 
 __all__ = ["ConstrainedSampler", "Neal", "SimulatedAnnealingSampler"]
@@ -31,6 +33,8 @@ _KEYWORDS = (
 _SEED_LIMIT = 2**31
 _SCOUT_SWEEPS = 100
 _UPDATES_BETWEEN_QUESTIONS = 2**29
+
+_Reads = tuple[np.ndarray, np.ndarray]  # a row of states for each read, and their energies
 
 
 class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
@@ -72,7 +76,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
 
         Args:
             bqm: the model.
-            beta_range: the first and last inverse temperature. By default jaxspin's pilot finds them.
+            beta_range: the first and last inverse temperature. By default jaxspin finds them.
             num_reads: 1 by default, or one for each initial state.
             num_sweeps: 1,000 by default, or as `beta_schedule` implies.
             num_sweeps_per_beta: how long each β holds.
@@ -103,7 +107,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         hold = checks.whole(num_sweeps_per_beta, "num_sweeps_per_beta", 1)
         betas, sweeps = _checked_course(shape, beta_range, beta_schedule, num_sweeps, hold)
 
-        order = list[Any](bqm.variables)
+        order: list[Any] = list(bqm.variables)
         initial = None
         if initial_states is None and initial_states_generator == "random" and sweeps:
             reads = checks.whole(1 if num_reads is None else num_reads, "num_reads", 1)
@@ -117,34 +121,33 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             order = parsed.initial_states.variables
             initial = parsed.initial_states.record.sample
             reads = parsed.num_reads
-        problem = from_bqm(bqm, list(order))
+        automatic = betas is None and beta_range is None
+        annealer = _annealer(bqm, list(order), reads, sweeps, automatic)
 
-        if betas is None and beta_range is None:
-            if not problem.network.terms.magnitude:
-                warnings.warn("all of the model's biases are zero, so beta_range is arbitrary", stacklevel=2)
-                beta_range = [0.1, 1]
-            elif shape != "geometric" or hold > 1 or sweeps < 2:
-                beta_range = _beta_range(_finished(anneal(problem, 1, _SCOUT_SWEEPS, rule="glauber")))
+        if automatic and annealer.all_zero:
+            warnings.warn("all of the model's biases are zero, so beta_range is arbitrary", stacklevel=2)
+            beta_range = [0.1, 1]
+        elif automatic and (shape != "geometric" or hold > 1 or sweeps < 2):
+            beta_range = annealer.scouted_beta_range()
         if betas is None and beta_range is not None:
             betas = _interpolated(shape, beta_range, sweeps // hold)
-        settings = {
-            "sweeps": sweeps,
-            "rule": rule or ("auto" if betas is None else "metropolis"),
-            "order": "random" if randomize_order else "sequential",
-            "schedule": None if betas is None or not sweeps else _temperatures(betas).repeat(hold),
-        }
+        course = _Course(
+            sweeps=sweeps,
+            rule=rule or ("auto" if betas is None else "metropolis"),
+            order="random" if randomize_order else "sequential",
+            schedule=None if betas is None or not sweeps else _temperatures(betas).repeat(hold),
+        )
 
         prepared = time.perf_counter_ns()
-        results, reads = _reads(
-            problem, reads, initial, seed, settings, interrupt_function if order else None
-        )
+        if interrupt_function and order:
+            states, energies = _interruptible(annealer, course, reads, initial, seed, interrupt_function)
+        else:
+            states, energies = annealer.run(course, reads, initial, seed)
         sampled = time.perf_counter_ns()
         info = {
-            "beta_range": _beta_range(results[0]) if betas is None else beta_range,
+            "beta_range": annealer.beta_range if betas is None else beta_range,
             "beta_schedule_type": shape,
         }
-        states = np.concatenate([result.states for result in results])[:reads]
-        energies = np.concatenate([result.values for result in results], dtype=float)[:reads]
         samples = dimod.SampleSet.from_samples(
             (states, order), bqm.vartype, energies, info, sort_labels=False
         )
@@ -275,11 +278,10 @@ def _interpolated(shape: str, ends: Any, count: int) -> np.ndarray:
         raise ValueError("a geometric schedule needs a beta_range above 0; a linear one can begin at 0")
     if max(ends) == np.inf:
         return np.array([ends[0], *[np.inf] * (count - 2), ends[1]])[:count]
-    return (
-        np.geomspace(ends[0], ends[1], count)
-        if shape == "geometric"
-        else np.linspace(ends[0], ends[1], count)
-    )
+    if shape == "linear":
+        return np.linspace(ends[0], ends[1], count)
+    first = math.log(ends[0])
+    return np.exp(first + np.arange(count) * ((math.log(ends[1]) - first) / max(count - 1, 1)))
 
 
 def _temperatures(betas: np.ndarray) -> np.ndarray:
@@ -288,43 +290,130 @@ def _temperatures(betas: np.ndarray) -> np.ndarray:
         return np.minimum(1 / np.abs(betas), np.finfo(float).max)
 
 
-def _beta_range(result: Result) -> list[float]:
-    """The two ends of the automatic schedule."""
-    assert result.schedule is not None
-    return [1 / result.schedule.parameters[end] for end in (0, -1)]
+class _Course(NamedTuple):
+    """How every read runs, under the keywords of `anneal`."""
+
+    sweeps: int
+    rule: str
+    order: str
+    schedule: np.ndarray | None  # a temperature for each sweep, or None for the automatic schedule
 
 
-def _reads(
-    problem: Problem,
+class _Annealer(ABC):
+    """One way to make the reads of a model."""
+
+    size: int
+    all_zero = False  # whether all of the model's biases are
+    beta_range: list[float]  # after a run: the two ends of its schedule
+
+    @abstractmethod
+    def scouted_beta_range(self) -> list[float]:
+        """The two ends of the automatic schedule, for a run that follows another."""
+
+    @abstractmethod
+    def run(self, course: _Course, reads: int, initial: np.ndarray | None, seed: int) -> _Reads:
+        """The final states in the model's vartype, and their energies."""
+
+
+class _FullAnnealer(_Annealer):
+    """Makes the reads with `anneal`."""
+
+    def __init__(self, bqm: dimod.BinaryQuadraticModel, order: list[Hashable]) -> None:
+        self.problem = from_bqm(bqm, order)
+        self.size = len(order)
+        self.all_zero = not self.problem.network.terms.magnitude
+
+    def scouted_beta_range(self) -> list[float]:
+        self.run(_Course(_SCOUT_SWEEPS, "glauber", "sequential", None), 1, None, 0)
+        return self.beta_range
+
+    def run(self, course: _Course, reads: int, initial: np.ndarray | None, seed: int) -> _Reads:
+        result = anneal(self.problem, reads, initial=initial, seed=seed, **course._asdict())
+        if result.stopped:  # `anneal` returns what it has at Ctrl-C, but callers count on all their reads
+            raise KeyboardInterrupt
+        if course.schedule is None and course.sweeps:
+            assert result.schedule is not None
+            self.beta_range = _ends(result.schedule.parameters)
+        return result.states, result.values.astype(float)
+
+
+class _BriefAnnealer(_Annealer):
+    """Makes reads that would take less time than the set-up of `anneal`, or than its pilot."""
+
+    def __init__(self, bqm: dimod.BinaryQuadraticModel, order: list[Hashable], network: FixedPoint) -> None:
+        self.bqm = bqm
+        self.order = order
+        self.network = network
+        self.size = len(order)
+
+    def scouted_beta_range(self) -> list[float]:
+        return _ends(brief.estimated_temperatures(self.network))
+
+    def run(self, course: _Course, reads: int, initial: np.ndarray | None, seed: int) -> _Reads:
+        network = self.network
+        sweeps, rule, order, temperatures = course
+        if temperatures is None:
+            knots = brief.estimated_temperatures(network)
+            self.beta_range = _ends(knots)
+            temperatures = knots[np.arange(sweeps) * (len(knots) - 1) // (sweeps - 1)]
+        rule = brief.estimated_rule(network, order) if rule == "auto" else rules.ALIASES.get(rule, rule)
+        descent = course.schedule is None
+        states = brief.anneal_briefly(network, reads, temperatures, rule, order, initial, seed, descent)
+        if self.bqm.vartype is dimod.BINARY:
+            states = (states > 0).view(np.int8)
+        return states, self.bqm.energies((states, self.order))
+
+
+def _annealer(
+    bqm: dimod.BinaryQuadraticModel, order: list[Hashable], reads: int, sweeps: int, automatic: bool
+) -> _Annealer:
+    """The quicker of the two for this job."""
+    is_brief = sweeps and brief.is_brief(len(order), bqm.num_interactions, reads, sweeps, automatic)
+    if is_brief and bqm.dtype.kind == "f":
+        if bqm.dtype != np.float64:
+            bqm = dimod.BinaryQuadraticModel(bqm, dtype=np.float64)
+        linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(order)[:3]
+        network = brief.integer_form(linear, rows, columns, quadratic, bqm.vartype is dimod.BINARY)
+        if network is not None and math.isfinite(offset):
+            return _BriefAnnealer(bqm, order, network)
+    return _FullAnnealer(bqm, order)
+
+
+def _ends(temperatures: Sequence[float] | np.ndarray) -> list[float]:
+    """The first and last β of a schedule."""
+    return [1 / float(temperatures[end]) for end in (0, -1)]
+
+
+def _interruptible(
+    annealer: _Annealer,
+    course: _Course,
     reads: int,
     initial: np.ndarray | None,
     seed: int,
-    settings: dict[str, Any],
-    interrupted: Callable[[], Any] | None,
-) -> tuple[list[Result], int]:
-    """The results, and how many of their rows count. Reads that may be interrupted run in short batches."""
-    words = _UPDATES_BETWEEN_QUESTIONS // (64 * problem.size * settings["sweeps"] + 1)
-    batch = 64 * min(max(words, 1), 64) if interrupted else reads
-    results = []
+    interrupted: Callable[[], Any],
+) -> _Reads:
+    """The reads up to the first after which `interrupted` says so. They run in short batches."""
+    words = _UPDATES_BETWEEN_QUESTIONS // (64 * annealer.size * course.sweeps + 1)
+    batch = 64 * min(max(words, 1), 64)
+    parts = []
     for first in range(0, reads, batch):
         count = min(batch, reads - first)
         starts = None if initial is None else initial[first : first + count]
-        results.append(
-            _finished(anneal(problem, count, initial=starts, seed=seed + first * _SEED_LIMIT, **settings))
-        )
-        if interrupted:
-            for read in range(first, first + count):
-                try:
-                    if interrupted():
-                        return results, read + 1
-                except Exception as error:
-                    warnings.warn(f"stopped, because interrupt_function raised {error!r}", stacklevel=3)
-                    return results, read + 1
-    return results, reads
+        parts.append(annealer.run(course, count, starts, seed + first * _SEED_LIMIT))
+        if kept := _reads_until(interrupted, count):
+            reads = first + kept
+            break
+    states, energies = (np.concatenate(arrays)[:reads] for arrays in zip(*parts, strict=True))
+    return states, energies
 
 
-def _finished(result: Result) -> Result:
-    """`anneal` returns what it has at Ctrl-C, but a sampler's callers count on all their reads."""
-    if result.stopped:
-        raise KeyboardInterrupt
-    return result
+def _reads_until(interrupted: Callable[[], Any], count: int) -> int | None:
+    """Ask once for each of so many reads. Return how many count if the answer is to stop, or else None."""
+    for read in range(1, count + 1):
+        try:
+            if interrupted():
+                return read
+        except Exception as error:
+            warnings.warn(f"stopped, because interrupt_function raised {error!r}", stacklevel=4)
+            return read
+    return None

@@ -9,8 +9,12 @@ import dwave.samplers
 import numpy as np
 import pytest
 import scipy.stats
+import truth
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import jaxspin as js
+from jaxspin.annealing import brief
 from jaxspin.dimod import SimulatedAnnealingSampler
 
 OURS, THEIRS = SimulatedAnnealingSampler(), dwave.samplers.SimulatedAnnealingSampler()
@@ -18,6 +22,12 @@ BQM = dimod.BQM(
     {"c": 0.5, "a": 0, "d": 0, "b": -1}, {("c", "a"): 1, ("a", "b"): -1, ("b", "c"): 0.5}, 3, "SPIN"
 )
 EVERY_STATE = np.array(list(itertools.product([-1, 1], repeat=4)), np.int8), "dcba"
+
+
+@pytest.fixture(params=[True, False], ids=["brief", "full"])
+def either_way(request, monkeypatch):
+    """Run a test both without and through `anneal`, whatever the size of its job."""
+    monkeypatch.setattr(brief, "is_brief", lambda *job: request.param)
 
 
 def custom(*betas):
@@ -54,6 +64,7 @@ class TestContract(unittest.TestCase):
         {"initial_states": starts(), **custom(0), "interrupt_function": lambda: True},
     ],
 )
+@pytest.mark.usefixtures("either_way")
 def test_runs_without_chance_give_the_same_rows(bqm, settings):
     ours, theirs = (sampler.sample(bqm, seed=3, **settings) for sampler in (OURS, THEIRS))
     assert (list(ours.variables), ours.vartype) == (list(theirs.variables), theirs.vartype)
@@ -67,6 +78,7 @@ def test_runs_without_chance_give_the_same_rows(bqm, settings):
 
 
 @pytest.mark.parametrize("reads", [1, 300])
+@pytest.mark.usefixtures("either_way")
 def test_the_ends_of_beta_hold_in_the_fast_loops(reads):
     bqm = dimod.generators.ran_r(
         1, (range(40), [(k, (k + j) % 40) for k in range(40) for j in (1, 3)]), seed=1
@@ -89,6 +101,7 @@ def test_the_ends_of_beta_hold_in_the_fast_loops(reads):
         {**custom(0.7), "proposal_acceptance_criteria": "Gibbs", "randomize_order": True},
     ],
 )
+@pytest.mark.usefixtures("either_way")
 def test_short_runs_end_in_the_same_distribution(settings):
     start = {"initial_states": starts(1), "initial_states_generator": "tile", "num_reads": 20_000, "seed": 1}
     counts = np.array(
@@ -135,6 +148,7 @@ def test_errors_are_of_the_same_type(settings):
 
 
 @pytest.mark.parametrize("stop", [1, 3, 5000, None])
+@pytest.mark.usefixtures("either_way")
 def test_the_interrupt_function_is_asked_after_each_read(stop):
     for sampler in OURS, THEIRS:
         asked = itertools.count(1)
@@ -144,6 +158,7 @@ def test_the_interrupt_function_is_asked_after_each_read(stop):
         assert len(samples) == next(asked) - 1 == (stop or 9000)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_interruptible_batches_do_not_repeat_each_other():
     bqm = dimod.BQM(dict.fromkeys(range(64), 1), {}, 0, "SPIN")
     samples = OURS.sample(bqm, num_reads=9000, interrupt_function=lambda: False, **custom(0))
@@ -181,12 +196,14 @@ def test_seeds():
 
 
 @pytest.mark.parametrize("settings", [{}, {"beta_schedule_type": "linear"}, {"num_sweeps_per_beta": 10}])
+@pytest.mark.usefixtures("either_way")
 def test_default_temperatures_solve_many_uncoupled_spins(settings):
     samples = OURS.sample_ising(dict.fromkeys(range(10_000), 1), {}, num_sweeps=100, seed=1, **settings)
     assert samples.first.energy == -10_000
     assert 0 < samples.info["beta_range"][0] < samples.info["beta_range"][1] < np.inf
 
 
+@pytest.mark.usefixtures("either_way")
 def test_default_settings_anneal_a_ring():
     ring = {(k, (k + 1) % 1000): -1 for k in range(1000)}
     assert OURS.sample_ising({}, ring, num_reads=10, seed=1).first.energy < -950
@@ -212,3 +229,86 @@ def test_anneal_takes_a_bqm(vartype):
     result = js.anneal(bqm, 50, schedule=[2], seed=1)
     dimod.testing.assert_sampleset_energies(result.to_sampleset(), bqm)
     assert result.best == bqm.energy(result.solution) == dimod.ExactSolver().sample(bqm).first.energy
+
+
+@pytest.fixture
+def only_brief(monkeypatch):
+    """Make the sampler treat every job as brief, in legs of two sweeps, and never call `anneal`."""
+    monkeypatch.setattr(brief, "is_brief", lambda *job: True)
+    monkeypatch.setattr(brief, "_LEG_WORK", 0)
+    monkeypatch.setattr(brief, "_LEAST_LEG", 2)
+    monkeypatch.setattr(js.dimod, "anneal", None)
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+@pytest.mark.parametrize("random", [False, True])
+@pytest.mark.parametrize(("name", "rule"), [("Metropolis", "metropolis"), ("Gibbs", "glauber")])
+def test_brief_runs_follow_the_exact_markov_chain(only_brief, name, rule, random, vartype):
+    weights, bias = truth.random_network(5, 1, "real")
+    bqm = dimod.BQM(-bias, -np.triu(weights), 0, "SPIN").change_vartype(vartype, inplace=False)
+    temperatures = np.array([3, 0.7, 2, 0, 1.5])
+    samples = OURS.sample(
+        bqm,
+        num_reads=40_000,
+        seed=1,
+        randomize_order=random,
+        proposal_acceptance_criteria=name,
+        **custom(*(1 / value if value else np.inf for value in temperatures)),
+    )
+    energy = truth.energies(weights, bias, truth.all_states(5))
+    chances = truth.propagate(energy, rule, temperatures.repeat(5), range(5), random)
+    truth.assert_distributed_as(samples.record.sample, chances)
+    np.testing.assert_allclose(samples.record.energy, energy[truth.state_numbers(samples.record.sample)])
+
+
+def test_brief_runs_never_repeat_their_noise(only_brief):
+    # At β = 0 a sweep of Metropolis inverts every spin, and one of Gibbs does so by the toss of a coin.
+    free = dimod.BQM(dict.fromkeys(range(3000), 1), {}, 0, "SPIN")
+    ones = {"initial_states": (np.ones((2, 3000), np.int8), range(3000)), "seed": 1}
+    rows = OURS.sample(free, proposal_acceptance_criteria="Gibbs", **custom(0, 0, 0, 0), **ones).record.sample
+    for agree in rows[0] == 1, rows[0] == rows[1], rows[0] == np.roll(rows[0], 256):
+        truth.assert_share(agree.sum(), 3000, 0.5)
+    assert (ones["initial_states"][0] == 1).all()
+
+
+@given(st.integers(1, 12), st.integers(0, 99), st.integers(-200, 200), st.booleans(), st.booleans())
+def test_a_default_read_ends_in_a_local_minimum(size, seed, exponent, binary, random):
+    weights, bias = truth.random_network(size, seed, "real")
+    scale = 10.0**exponent
+    bqm = dimod.BQM(scale * bias, scale * np.triu(weights), 0, "BINARY" if binary else "SPIN")
+    assume(bias.any())
+    samples = OURS.sample(bqm, num_sweeps=2, randomize_order=random, seed=seed)
+    state = samples.record.sample[0]
+    neighbours = np.where(np.eye(size), 1 - state if binary else -state, state)
+    assert bqm.energies((neighbours, range(size))).min() >= samples.first.energy - 1e-12 * scale
+    assert 0 < samples.info["beta_range"][0] < samples.info["beta_range"][1] < np.inf
+
+
+@pytest.mark.parametrize("penalty", [10, 1e4, 1e9, 1e18, 1e290])
+def test_one_read_sees_the_costs_beneath_any_penalty(penalty):
+    # Of each of 40 pairs at most one may be chosen. A descent takes the better one in about half of them.
+    costs = {(k, k): -0.3 if k % 2 else -0.9 for k in range(80)}
+    penalties = {(k, k + 1): penalty for k in range(0, 80, 2)}
+    best = OURS.sample_qubo(costs | penalties, seed=1).first
+    assert best.energy == pytest.approx(-sum(0.3 if k % 2 else 0.9 for k in range(80) if best.sample[k]))
+    assert sum(best.sample.values()) == 40
+    assert sum(best.sample[k] for k in range(0, 80, 2)) >= 36
+
+
+def test_a_single_read_is_as_good_as_the_peers():
+    weights, _ = truth.random_network(150, 3, "real", density=0.04)
+    bqm = dimod.BQM(np.zeros(150), np.triu(weights), 0, "SPIN")
+    ours = np.array([OURS.sample(bqm, seed=seed).first.energy for seed in range(40)])
+    assert ours.mean() < THEIRS.sample(bqm, num_reads=40, seed=1).record.energy.mean()
+
+
+def test_a_single_read_anneals_a_small_ring():
+    ring = {(k, (k + 1) % 20): -1 for k in range(20)}
+    assert np.mean([OURS.sample_ising({}, ring, seed=seed).first.energy for seed in range(20)]) < -19
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_biases_that_are_not_finite_are_refused(bad):
+    for bqm in dimod.BQM({0: bad, 1: 1}, {}, 0, "SPIN"), dimod.BQM({0: 1}, {}, bad, "SPIN"):
+        with pytest.raises(ValueError, match="must be finite"):
+            OURS.sample(bqm)

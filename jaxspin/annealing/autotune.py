@@ -72,7 +72,7 @@ class Pilot:
         """Metropolis if a short anneal on that schedule shows it to be better, and otherwise Glauber."""
         if order not in self.findings:
             sweeps = self.sweeps // (16 if order == "random" else 4)  # random order costs more
-            if not sweeps or (order == "sequential" and _has_long_chain(self.network.fixed.couplings)):
+            if not sweeps or (order == "sequential" and has_long_chain(self.network.fixed.couplings)):
                 return "glauber"
             gain = self._trial("glauber", order, sweeps) - self._trial("metropolis", order, sweeps)
             if self.control.stopped():
@@ -198,7 +198,7 @@ def _gaps(network: FixedPoint, spins: np.ndarray) -> np.ndarray:
     return gaps if network.exact else np.where(gaps > rounding, gaps, 0)
 
 
-def _has_long_chain(couplings: sparse.csr_array) -> bool:
+def has_long_chain(couplings: sparse.csr_array) -> bool:
     """Whether the network holds a long chain of spins.
 
     Sequential Metropolis never removes a chain's domain walls, and a total energy can hide that.

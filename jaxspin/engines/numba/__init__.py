@@ -1,4 +1,4 @@
-"""The Numba engine: five loops for the CPU, each the fastest for some kind of job."""
+"""The Numba engine: five loops for the CPU, each the fastest for some kind of job; and `brief`."""
 
 from ..contract import Dynamics, Loop
 from .dense import Dense

@@ -12,7 +12,7 @@ from numpy import float32, float64, int64, uint32, uint64
 from ..._base.jit import inline, kernel
 from ..._base.random import SECOND_DRAW, below, random_bits
 from ..._base.rules import noise
-from ..._base.simd import lane_numbers, load, opaque, splat, store
+from ..._base.simd import element, lane_numbers, load, opaque, splat, store
 from ...model.fixed_point import FixedPoint
 from ..contract import Batch, Dynamics
 from ..rows import Rows
@@ -27,6 +27,7 @@ class _Order(NamedTuple):
     """How updates are drawn, and room for the next ones."""
 
     sites: np.ndarray
+    step: int  # the updates at each threshold
     random: bool
     softness: float32
     limits: np.ndarray  # the stability below which the spin flips
@@ -38,9 +39,9 @@ class General(NumbaLoop):
 
     name = "general"
     grain = 1
-    by_sweeps = False
 
     def __init__(self, dynamics: Dynamics) -> None:
+        self.by_sweeps = not (dynamics.within_sweeps or dynamics.trace_updates)
         super().__init__(dynamics)
         network = dynamics.network
         if _row_costs(network)[1] < _row_costs(network)[0]:
@@ -78,7 +79,7 @@ class _GeneralBatch(Batch):
         self.log = FlipLog.of(network, spins if dynamics.watched else spins[:0])
         self.since_start = np.zeros(len(spins), int64)  # half the change in energy, without its low-rank part
         room = (np.empty(AHEAD, float32), np.empty(AHEAD, uint32))
-        self.order = _Order(dynamics.sites, dynamics.random_order, dynamics.softness, *room)
+        self.order = _Order(dynamics.sites, loop.step, dynamics.random_order, dynamics.softness, *room)
 
     def advance(self, thresholds: np.ndarray, first: int) -> np.ndarray | None:
         loop = self.loop
@@ -90,7 +91,7 @@ class _GeneralBatch(Batch):
             (*loop.rows, loop.matrix, network.factors, network.strengths),
             self.order,
             np.concatenate([thresholds, np.zeros(VECTOR, float32)]),  # vector loads may overshoot
-            first,
+            first * loop.step,
         )
         return trace if loop.dynamics.trace_updates else None
 
@@ -105,14 +106,15 @@ class _GeneralBatch(Batch):
 def _draw(order: _Order, keys: np.ndarray, replica: int, thresholds: np.ndarray, update: int) -> int:
     """Fill the limits and picks of the next updates, up to the end of their sweep. Return their number."""
     sweep, position = divmod(update, len(order.sites))
-    count = min(AHEAD, len(order.sites) - position, len(thresholds) - VECTOR)
+    count = min(AHEAD, len(order.sites) - position, (len(thresholds) - VECTOR) * order.step)
     low = splat(keys[0, replica], VECTOR)
     high = splat(keys[1, replica], VECTOR)
     sweeps = splat(uint32(sweep), VECTOR)
     for k in range(0, count, VECTOR):
         positions = lane_numbers(VECTOR) + (position + k)
         draw = random_bits(low, high, sweeps, positions)
-        store(order.limits, k, noise(draw, splat(order.softness, VECTOR)) * load(thresholds, k, VECTOR))
+        threshold = load(thresholds, k, VECTOR) if order.step == 1 else splat(thresholds[0], VECTOR)
+        store(order.limits, k, noise(draw, splat(order.softness, VECTOR)) * threshold)
         if order.random:
             draw = random_bits(low, high, sweeps, positions + SECOND_DRAW)
             positions = below(draw, splat(uint32(len(order.sites)), VECTOR))
@@ -147,7 +149,7 @@ def _run(
     thresholds: np.ndarray,
     first: int,
 ) -> None:
-    """Make one update at each threshold, except the last `VECTOR`."""
+    """Take one step at each threshold, except the last `VECTOR`."""
     all_spins, all_fields, all_overlaps, keys, since_start, trace = state
     factors, strengths = model[4:]
     for replica in range(len(all_spins)):
@@ -156,16 +158,16 @@ def _run(
         overlaps = all_overlaps[replica]
         low_rank = low_rank_energy(strengths, overlaps)
         done = 0
-        while done < len(thresholds) - VECTOR:
-            count = _draw(order, keys, replica, thresholds[done:], first + done)
+        while done < (len(thresholds) - VECTOR) * order.step:
+            count = _draw(order, keys, replica, thresholds[done // order.step :], first + done)
             for ahead in range(count):
-                site = order.sites[order.picks[ahead]]
+                site = element(order.sites, element(order.picks, ahead))
                 spin = int64(spins[site])
                 coupled = spin * fields[site]
                 stability = float64(coupled)
                 for k in range(len(strengths)):
                     stability += (spin * overlaps[k] - factors[k, site]) * (factors[k, site] * strengths[k])
-                if float32(stability) < order.limits[ahead]:
+                if float32(stability) < element(order.limits, ahead):
                     spins[site] = -spin
                     _add_row(model, fields, site, -spin)
                     for k in range(len(strengths)):
