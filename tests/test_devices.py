@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import jaxspin as js
 from jaxspin import engines, functional
-from jaxspin._base import bitpack
+from jaxspin._base import bitpack, bitsums
 from jaxspin.annealing import execution
 from jaxspin.annealing.plan import make_plan
 from jaxspin.annealing.settings import Settings
@@ -137,12 +137,12 @@ def test_the_kind_of_device_changes_no_anneal(use_devices, name):
 def test_sums_on_a_device_are_exact(seed, terms, both):
     rng, found = np.random.default_rng(seed), devices.visible()
     spins = rng.choice([-1, 1], (128 * len(found), 9))
-    pairs, weights = rng.integers(0, 9, (terms, 2), np.uint32), rng.integers(-(2**52), 2**52, terms)
+    pairs, weights = rng.integers(0, 9, (terms, 2), np.uint32), rng.integers(-(2**52), 2**52, (terms, 2))
     a, b = spins[:, pairs[:, 0]], spins[:, pairs[:, 1]]
     with jax.enable_x64(True), pytest.MonkeyPatch.context() as patch:
         patch.setattr(jax_engine.bits, "_SUMMANDS", 128 * 77)
-        sums = bitpack.sum_where(found.deal(bitpack.pack(spins, 2)), pairs, weights, both)
-    np.testing.assert_array_equal(sums, ((a > 0) & (b > 0) if both else a != b) @ weights)
+        sums = bitsums.sum_where(found.deal(bitpack.pack(spins, 2)), bitsums.Terms(pairs, weights, both))
+    np.testing.assert_array_equal(sums.T, ((a > 0) & (b > 0) if both else a != b) @ weights)
 
 
 @pytest.mark.parametrize("name", ["lattice", "hubs", "real", "dense", "partition"])

@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxspin as js
-from jaxspin._base import bitpack, jit, kernel_cache
+from jaxspin._base import bitpack, bitsums, jit, kernel_cache
 from jaxspin._base.random import replica_keys
 from jaxspin._base.rules import SOFTNESS
 from jaxspin.engines import Dynamics
@@ -93,17 +93,28 @@ def test_loops_keep_the_same_best_states_as_the_general_one(use_loop, loop, rank
     st.integers(0, 300),
     st.sampled_from([1, jit.REGISTER_WORDS]),
     st.booleans(),
-    st.sampled_from([0, 9, 10**9]),
+    st.sampled_from([0, 9, 2**53]),
+    st.integers(1, bitsums.COLUMNS),
 )
-def test_sums_over_packed_states(terms, words, both, spread):
-    """Weights of one size are counted, and others added in 16 or 64 bits."""
+def test_sums_over_packed_states(terms, words, both, spread, columns):
+    """Weights of one size are counted, small ones added in 16 bits, and others looked up."""
     rng = np.random.default_rng(terms)
-    spins = rng.choice([-1, 1, 1, 1], (600, 9))
+    spins = rng.choice([-1, 1, 1, 1], (1300, 9))
     pairs = rng.integers(0, 9, (terms, 2), np.uint32)
-    weights = rng.choice([-1, 1, 1], terms) * rng.integers(5, 6 + spread, terms)
+    weights = rng.choice([-1, 1, 1], (terms, columns)) * rng.integers(5, 6 + spread, (terms, columns))
     a, b = spins[:, pairs.T].swapaxes(0, 1) > 0
-    sums = bitpack.sum_where(bitpack.pack(spins, words), pairs, weights, both)
-    np.testing.assert_array_equal(sums[:600], (a & b if both else a ^ b) @ weights)
+    sums = bitsums.sum_where(bitpack.pack(spins, words), bitsums.Terms(pairs, weights, both))
+    np.testing.assert_array_equal(sums.T[:1300], (a & b if both else a ^ b) @ weights)
+
+
+@given(st.integers(1, 700), st.sampled_from([1, jit.REGISTER_WORDS]), st.booleans())
+def test_lanes_are_copied_from_any_others(replicas, words, shifted):
+    rng = np.random.default_rng(replicas)
+    spins = rng.choice(np.array([-1, 1], np.int8), (replicas, 5))
+    sources = np.roll(np.arange(replicas), 77) if shifted else rng.integers(0, replicas, replicas)
+    bits = bitpack.pack(spins, words)
+    bitpack.copy_lanes(bits, sources)
+    np.testing.assert_array_equal(bits, bitpack.pack(spins[sources], words))
 
 
 def test_a_new_instance_compiles_nothing():

@@ -1,5 +1,7 @@
 """The shared arithmetic: keys, the hash and the noise."""
 
+import math
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,6 +11,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from jaxspin._base import random, rules
+from jaxspin._base.jit import REGISTER_WORDS, kernel
+from jaxspin._base.shishua import SHISHUA_STATE, shishua
+from jaxspin._base.simd import load, registers, store
 
 WORDS = st.integers(0, 2**32 - 1)
 
@@ -46,10 +51,31 @@ def test_philox_gives_the_known_answers_of_random123(rounds, word, expected):
     assert " ".join(f"{x[0]:08x}" for x in random.philox([word] * 2, [word] * 4, rounds)) == expected
 
 
-def test_sfc64_gives_the_bits_of_numpy():
-    generator = np.random.SFC64(1)
-    state = generator.state["state"]["state"].reshape(4, 1).copy()
-    assert [random.sfc64(state)[0] for _ in range(100)] == generator.random_raw(100).tolist()
+@kernel
+def shishua_steps(state, words):
+    vectors = registers(load(state, 0, REGISTER_WORDS), SHISHUA_STATE)
+    for k in range(SHISHUA_STATE):
+        vectors[k] = load(state, k * REGISTER_WORDS, REGISTER_WORDS)
+    for step in range(len(words)):
+        for k, bits in enumerate(shishua(vectors)):
+            store(words[step], k * REGISTER_WORDS, bits)
+    for k in range(SHISHUA_STATE):
+        store(state, k * REGISTER_WORDS, vectors[k])
+
+
+def test_shishua_gives_its_authors_known_answers():
+    """Its own seeding begins with the digits of the golden ratio, and feeds the output back 13 times."""
+    golden = (math.isqrt(5 << 2048) - (1 << 1024)) // 2
+    state = np.zeros((SHISHUA_STATE, REGISTER_WORDS), np.uint64)
+    state[:4] = np.tile(np.frombuffer(golden.to_bytes(128), ">u8").reshape(4, 4), REGISTER_WORDS // 4)
+    words = np.zeros((4, 4, REGISTER_WORDS), np.uint64)
+    for _ in range(13):
+        shishua_steps(state, words[:1])
+        state[:4] = words[0, ::-1]
+    shishua_steps(state, words[1:])
+    for generator in np.split(words, REGISTER_WORDS // 4, axis=2):
+        stream = generator.tobytes().hex()
+        assert (stream[:16], stream[-16:]) == ("955d96f90fb4aa53", "b05403a750ec938f")
 
 
 def test_uniform_is_never_zero_or_one():
@@ -59,11 +85,11 @@ def test_uniform_is_never_zero_or_one():
     assert np.isfinite(rules.noise(extremes, rules.SOFTNESS["glauber"])).all()
 
 
-def test_logarithm_meets_its_stated_accuracy():
+def test_minus_log_meets_its_stated_accuracy():
     x = np.concatenate([np.geomspace(1e-10, 1e10, 100_000), 1 + np.linspace(-0.3, 0.4, 100_000)]).astype(
         np.float32
     )
-    np.testing.assert_allclose(rules.logarithm(x), np.log(x.astype(float)), rtol=1e-6)
+    np.testing.assert_allclose(rules.minus_log(x), -np.log(x.astype(float)), rtol=1e-6)
 
 
 @given(WORDS, WORDS)

@@ -65,11 +65,10 @@ def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...], dtype:
 for _shared in (
     random.scramble,
     random.random_bits,
-    random.sfc64,
     random.uniform,
     random.below,
     rules.noise,
     rules.odds,
-    rules.logarithm,
+    rules.minus_log,
 ):
     inline(_shared)

@@ -68,19 +68,6 @@ def philox(key: Array, counter: tuple[Array, ...], rounds: int = 7) -> tuple[Arr
     return a, b, c, d
 
 
-def sfc64(state: Array) -> Array:
-    """Advance the four uint64 of `state`, and return 64 random bits: Doty-Humphrey's SFC64, as in NumPy.
-
-    It takes only nine vector instructions, since its one rotation is by whole bytes.
-    """
-    bits = state[0] + state[1] + state[3]
-    state[0] = state[1] ^ (state[1] >> 11)
-    state[1] = state[2] + (state[2] << 3)
-    state[2] = ((state[2] << 24) | (state[2] >> 40)) + bits
-    state[3] = state[3] + 1
-    return bits
-
-
 def uniform(bits: Array) -> Array:
     """A float32 strictly between 0 and 1."""
     return view((bits >> 1) | uint32(1), int32).astype(float32) * _BELOW_ONE

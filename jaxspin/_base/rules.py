@@ -25,13 +25,12 @@ def named(rule: str, *others: str) -> str:
 
 def noise(bits: Array, softness: Array) -> Array:
     """The rule's float32 noise, from 32 random bits."""
-    return logarithm(odds(bits, softness))
+    return minus_log(odds(uniform(bits), softness))
 
 
-def odds(bits: Array, softness: Array) -> Array:
-    """The exponential of the noise."""
-    u = uniform(bits)
-    return (float32(1) - u * softness) / u
+def odds(u: Array, softness: Array) -> Array:
+    """exp(-noise), which for Metropolis is u itself."""
+    return u / (float32(1) - u * softness)
 
 
 def flip_probability(ratio: Array, softness: Array) -> Array:
@@ -40,14 +39,14 @@ def flip_probability(ratio: Array, softness: Array) -> Array:
     return xp.minimum(1 / (softness + xp.exp(xp.clip(ratio, -700, 700))), 1)
 
 
-def logarithm(x: Array) -> Array:
-    """ln x of a positive float32, to a relative 1e-6, in operations that vectorise everywhere."""
-    exponent = (view(x, int32) - int32(0x3F3504F3)) >> 23  # leaves a mantissa between √½ and √2
-    m = view(view(x, int32) - (exponent << 23), float32) - float32(1)
-    series = m * float32(-0.10008562) + float32(0.16168774)
-    series = series * m + float32(-0.17263540)
-    series = series * m + float32(0.19909054)
-    series = series * m + float32(-0.24969498)
-    series = series * m + float32(0.33334626)
-    series = series * m + float32(-0.50000367)
-    return (series * m + float32(1)) * m + exponent.astype(float32) * float32(0.69314718)
+def minus_log(x: Array) -> Array:
+    """-ln x of a positive float32, to a relative 1e-6, in operations that vectorise everywhere."""
+    exponent = (view(x, int32) - int32(0x3F3504F3)) & int32(-(2**23))  # leaves a mantissa between √½ and √2
+    m = view(view(x, int32) - exponent, float32) - float32(1)
+    series = m * float32(0.10008562) - float32(0.16168774)
+    series = series * m + float32(0.17263540)
+    series = series * m - float32(0.19909054)
+    series = series * m + float32(0.24969498)
+    series = series * m - float32(0.33334626)
+    series = series * m + float32(0.50000367)
+    return (series * m - float32(1)) * m - exponent.astype(float32) * float32(0.69314718 / 2**23)

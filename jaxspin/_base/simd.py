@@ -58,6 +58,14 @@ def _shuffled(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, lanes: Seq
     return builder.shuffle_vector(left, right, ir.VectorType(cgutils.int32_t, len(lanes))(list(lanes)))
 
 
+def _joined(builder: ir.IRBuilder, parts: Values) -> ir.Value:
+    """Equal vectors end to end. Their number is a power of two."""
+    while len(parts) > 1:
+        both = range(2 * parts[0].type.count)
+        parts = [_shuffled(builder, parts[k], parts[k + 1], both) for k in range(0, len(parts), 2)]
+    return parts[0]
+
+
 def _broadcast(
     context: BaseContext, builder: ir.IRBuilder, value: ir.Value, source: types.Type, target: Vector
 ) -> ir.Value:
@@ -177,6 +185,23 @@ def lane_numbers(_: Context, count: types.IntegerLiteral) -> Typed:
     return vector(count), lambda context, *_: context.get_value_type(vector)(list(range(vector.count)))
 
 
+@intrinsic(prefer_literal=True)
+def rolled(_: Context, vector: Vector, shift: types.IntegerLiteral, block: types.IntegerLiteral) -> Typed:
+    """Within each block of lanes, lane k takes lane k + shift, and the last ones take the first."""
+    size = block.literal_value
+    lanes = [k - k % size + (k + shift.literal_value) % size for k in range(vector.count)]
+    return vector(vector, shift, block), lambda _, builder, __, values: _shuffled(
+        builder, values[0], values[0], lanes
+    )
+
+
+@intrinsic
+def evens_then_odds(_: Context, vector: Vector) -> Typed:
+    """Lanes 0, 2, 4 and so on, followed by lanes 1, 3, 5."""
+    lanes = [*range(0, vector.count, 2), *range(1, vector.count, 2)]
+    return vector(vector), lambda _, builder, __, values: _shuffled(builder, values[0], values[0], lanes)
+
+
 @intrinsic
 def lane_of(_: Context, vector: Vector, index: types.Integer) -> Typed:
     """`vector[index]`."""
@@ -259,6 +284,23 @@ def gather_listed(
 
 
 @intrinsic
+def look_up(_: Context, table: Vector, indices: Vector) -> Typed:
+    """`table[indices % len(table)]`, where the table is one register of int32. It needs AVX2."""
+    name = "llvm.x86.avx512.permvar.si.512" if HAS_AVX512 else "llvm.x86.avx2.permd"
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Values) -> ir.Value:
+        register = values[0].type
+        permute = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(register, [register] * 2), name
+        )
+        firsts = range(0, indices.count, table.count)
+        parts = [_shuffled(builder, values[1], values[1], range(k, k + table.count)) for k in firsts]
+        return _joined(builder, [builder.call(permute, [values[0], part]) for part in parts])
+
+    return Vector(table.dtype, indices.count)(table, indices), generate
+
+
+@intrinsic
 def where(_: Context, mask: Vector, chosen: types.Type, otherwise: types.Type) -> Typed:
     """`np.where` for vectors."""
     vector = _common(chosen, otherwise) or Vector(chosen, mask.count)
@@ -320,10 +362,7 @@ def _kept_with_avx2(builder: ir.IRBuilder, word: ir.Value, numbers: ir.Value) ->
         signed = builder.call(psign, [number, bits]) if piece.width - 1 in places else number
         kept = builder.call(psign, [signed, builder.and_(copies, bits)])
         parts.append(builder.bitcast(kept, ir.VectorType(numbers.type.element, lanes)))
-    while len(parts) > 1:
-        both = range(2 * parts[0].type.count)
-        parts = [_shuffled(builder, parts[k], parts[k + 1], both) for k in range(0, len(parts), 2)]
-    return parts[0]
+    return _joined(builder, parts)
 
 
 @intrinsic

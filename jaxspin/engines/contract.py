@@ -106,6 +106,10 @@ class Loop(ABC):
         """Like `start`, from any kind of states."""
         return self.start(as_rows(states, keys, self.dynamics.network.size), keys)
 
+    def resampled(self, batch: Batch, parents: np.ndarray, keys: np.ndarray) -> Batch:
+        """A batch in which replica k has the state of replica `parents[k]`. It may be `batch`, changed."""
+        return self.start(batch.spins()[parents], keys)
+
     def at_once(self, threads: int) -> int:
         """How many batches should run side by side."""
         return threads

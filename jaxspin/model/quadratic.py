@@ -12,8 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from .._base import bitpack as bitwise
-from .._base import checks
+from .._base import bitsums, checks
 from . import csr
 
 Form = Literal["spin", "binary", "cut"]
@@ -65,10 +64,10 @@ class Quadratic:
 
     def parts(self, bits: np.ndarray) -> list[Dyadic]:
         """The exact value of each packed state, as a sum of int64 arrays that each have a power of two."""
-        parts = []
-        for ends, weights, exponent in self._integer_parts:
-            sums = bitwise.sum_where(bits, ends, weights, self.form == "binary")
-            parts.append((weights.sum() - 2 * sums if self.form == "spin" else sums, exponent))
+        parts: list[Dyadic] = []
+        for terms, exponents in self._integer_parts:
+            sums = bitsums.sum_where(bits, terms)
+            parts += zip(terms.totals - 2 * sums if self.form == "spin" else sums, exponents, strict=True)
         return parts
 
     def over_spins(self) -> tuple[np.ndarray, sparse.csr_array, int, float]:
@@ -88,8 +87,8 @@ class Quadratic:
         return 2 * linear + column_sums + csr.row_sums(pairs, pairs.data), pairs, 4, constant
 
     @cached_property
-    def _integer_parts(self) -> list[tuple[np.ndarray, np.ndarray, int]]:
-        """(ends, weights, exponent): the coefficients as a sum of int64 arrays times powers of two.
+    def _integer_parts(self) -> list[tuple[bitsums.Terms, list[int]]]:
+        """The coefficients as a sum of int64 columns, and the power of two by which to multiply each.
 
         Floats are split without rounding, so that no order of summation can lose a small term.
         """
@@ -101,14 +100,18 @@ class Quadratic:
         ends[pairs.nnz :, 0] = biased
         ends[pairs.nnz :, 1] = len(self.linear)  # the ghost, a spare spin that is always +1
         rest = np.concatenate([pairs.data, self.linear[biased]])
+        both = self.form == "binary"
         if self.exact or not rest.any():
-            return [(ends, rest.astype(np.int64), 0)]
+            return [(bitsums.Terms(ends, rest.astype(np.int64)[:, None], both), [0])]
         parts = []
         while rest.any():
-            exponent = max(math.frexp(checks.absolute_sum(rest))[1] - 61, -1074)
-            weights = np.trunc(np.ldexp(rest, -exponent))
-            parts.append((ends, weights.astype(np.int64), exponent))
-            rest = rest - np.ldexp(weights, exponent)
+            columns: list[np.ndarray] = []
+            exponents = []
+            while len(columns) < bitsums.COLUMNS and rest.any():
+                exponents.append(max(math.frexp(checks.absolute_sum(rest))[1] - 61, -1074))
+                columns.append(np.trunc(np.ldexp(rest, -exponents[-1])))
+                rest = rest - np.ldexp(columns[-1], exponents[-1])
+            parts.append((bitsums.Terms(ends, np.array(columns, np.int64).T, both), exponents))
             ends = ends.compress(rest != 0, axis=0)
             rest = rest[rest != 0]
         return parts

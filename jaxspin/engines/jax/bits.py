@@ -13,6 +13,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from ..._base import bitpack as bitwise
+from ..._base import bitsums
 from ...runtime import devices
 from ...runtime.stopping import usable_cores
 
@@ -77,9 +78,14 @@ def _same(bits: jax.Array, others: jax.Array) -> bool:
         return bool(np.all(np.asarray(devices.visible().run(jnp.array_equal, (), bits, others))))
 
 
-@bitwise.sum_where.register
-def _sum_where(bits: jax.Array, pairs: np.ndarray, weights: np.ndarray, both: bool) -> np.ndarray:
-    """`bitpack.sum_where` for states on devices, in chunks of terms that fit their memory."""
+@bitsums.sum_where.register
+def _sum_where(bits: jax.Array, terms: bitsums.Terms) -> np.ndarray:
+    """`bitsums.sum_where` for states on devices."""
+    return np.array([_sum_column(bits, terms.pairs, weights, terms.both) for weights in terms.weights.T])
+
+
+def _sum_column(bits: jax.Array, pairs: np.ndarray, weights: np.ndarray, both: bool) -> np.ndarray:
+    """The sums of one column of weights, in chunks of terms that fit the devices' memory."""
     chunks = max(1, -(-len(weights) * 64 * bits.shape[2] // _SUMMANDS))
     spare = chunks * max(1, -(-len(weights) // chunks)) - len(weights)
     terms = np.pad(pairs, [(0, spare), (0, 0)]).reshape(chunks, -1, 2), np.pad(weights, (0, spare))

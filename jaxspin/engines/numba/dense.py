@@ -9,6 +9,7 @@ import math
 import numpy as np
 from numpy import float32, int8, int32, int64, uint32, uint64
 
+from ..._base.bitpack import pack
 from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
 from ..._base.random import Array, random_bits, view
 from ..._base.simd import add_where, element, lane_numbers, lane_of, load, lowest_bit, splat, store, word_of
@@ -18,6 +19,7 @@ from .shared import LANES, USUAL_FLIP_RATE, NumbaLoop, bits_to_noise
 
 BLOCK = LANES
 STRIP = 16 * REGISTER_WORDS  # fields that stay in registers while rows are added to them
+_HISTORY = 32  # sweeps whose states are scored together
 
 
 class Dense(NumbaLoop):
@@ -30,7 +32,7 @@ class Dense(NumbaLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        self.most = 64
+        self.most = LANES
         # Spins are stored in visiting order, with the clamped ones last.
         self.order = np.concatenate([dynamics.sites, dynamics.clamped])
         self.width = -(-network.size // STRIP) * STRIP
@@ -59,6 +61,7 @@ class _DenseBatch(Batch):
     def __init__(self, loop: Dense, spins: np.ndarray, keys: np.ndarray) -> None:
         self.loop = loop
         self.keys = keys
+        self.longest_history = _HISTORY if len(spins) <= LANES else 0
         up = np.zeros((len(spins), loop.width), bool)
         up[:, : spins.shape[1]] = spins[:, loop.order] > 0
         self.words = np.packbits(up, axis=1, bitorder="little").view(uint64)  # [replica, block]
@@ -74,15 +77,24 @@ class _DenseBatch(Batch):
         state = (self.words, self.flips, self.fields, self.keys, self.noises)
         _sweep(state, self.log, loop.doubled, loop.step, loop.dynamics.softness, thresholds, first)
 
+    def history(self, thresholds: np.ndarray, first: int) -> np.ndarray:
+        words = np.zeros((len(thresholds), LANES, self.words.shape[1]), uint64)
+        for step in range(len(thresholds)):
+            self.advance(thresholds[step : step + 1], first + step)
+            words[step, : len(self.words)] = self.words
+        return pack(self._by_index(self._in_order(words.reshape(-1, words.shape[2]))))
+
     def spins(self) -> np.ndarray:
-        return self._by_index(self._in_order())
+        return self._by_index(self._in_order(self.words))
 
     def best_spins(self) -> np.ndarray:
-        return self._by_index(self.log.best_spins(self._in_order())) if self.log else super().best_spins()
+        if not self.log:
+            return super().best_spins()
+        return self._by_index(self.log.best_spins(self._in_order(self.words)))
 
-    def _in_order(self) -> np.ndarray:
+    def _in_order(self, words: np.ndarray) -> np.ndarray:
         """The states as ±1, in the order in which they are stored."""
-        up = np.unpackbits(self.words.view(np.uint8), axis=1, count=len(self.loop.order), bitorder="little")
+        up = np.unpackbits(words.view(np.uint8), axis=1, count=len(self.loop.order), bitorder="little")
         return 2 * up.view(int8) - 1
 
     def _by_index(self, spins: np.ndarray) -> np.ndarray:

@@ -15,9 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint8, uint32, uint64
 
-from ..._base.bitpack import LOW_PLANES, add_bits, add_four, carry_into
+from ..._base.adders import LOW_PLANES, add_bits, add_four, carry_into
+from ..._base.bitpack import copy_lanes
 from ..._base.jit import REGISTER_WORDS, aligned_zeros, inline, kernel
-from ..._base.random import SECOND_DRAW, Array, random_bits, sfc64, view
+from ..._base.random import SECOND_DRAW, Array, random_bits, view
+from ..._base.shishua import SHISHUA_STATE, shishua
 from ..._base.simd import (
     element,
     gather,
@@ -33,11 +35,11 @@ from ..._base.simd import (
     word_of,
 )
 from ..bonds import DIGITS, choose, flip_chances, unit_bonds
-from ..contract import Dynamics
+from ..contract import Batch, Dynamics
 from .best import SweepLog, sweep_logger
 from .shared import BitBatch, NumbaLoop, remember
 
-WORDS = REGISTER_WORDS  # each word has its own random numbers, so results do not depend on how many there are
+WORDS = REGISTER_WORDS  # every four have their own generator, so results do not depend on their number
 HALVES = 2 * WORDS
 MOST_BONDS = 2**12 - 1  # at one site
 PLANES = 13  # the binary digits of the largest count, and one for its overflow
@@ -62,6 +64,7 @@ class _Bonds(NamedTuple):
 class _Scratch(NamedTuple):
     """Working memory. Each row is a vector, except in `digits`."""
 
+    picks: np.ndarray  # the lanes that picked each digit, and last those that picked none
     planes: np.ndarray  # of the count
     own: np.ndarray  # the site's spins, and their opposites
     functions: np.ndarray  # of the two lowest planes, numbered by their truth tables
@@ -111,6 +114,12 @@ class Packed(NumbaLoop):
     def start(self, spins: np.ndarray, keys: np.ndarray) -> "_PackedBatch":
         return _PackedBatch(self, spins, keys)
 
+    def resampled(self, batch: Batch, parents: np.ndarray, keys: np.ndarray) -> Batch:
+        if self.dynamics.keep_best or not isinstance(batch, _PackedBatch):
+            return super().resampled(batch, parents, keys)
+        copy_lanes(batch.packed, parents)
+        return batch
+
 
 class _PackedBatch(BitBatch):
     """Packed states in groups of one register, and the working memory of the kernel."""
@@ -119,6 +128,7 @@ class _PackedBatch(BitBatch):
         super().__init__(loop.dynamics, spins, keys, WORDS)
         self.loop = loop
         self.scratch = _Scratch(
+            picks=aligned_zeros((DIGITS + 1, WORDS), uint64),
             planes=aligned_zeros((PLANES, WORDS), uint64),
             own=aligned_zeros((2, WORDS), uint64),
             functions=aligned_zeros((16, WORDS), uint64),
@@ -167,14 +177,26 @@ def _tabulate(chances: np.ndarray, digits: np.ndarray) -> tuple[int, int]:
 
 @inline
 def _seed(generator: Array, keys: np.ndarray, first_replica: int, sweep: int) -> None:
-    """Seed each word's generator for one sweep, from the key of the first replica in the word."""
+    """Seed the generator of every 256 replicas for one sweep, from the key of the first of them."""
     halves = lane_numbers(HALVES)
-    replicas = (halves >> 1) * 64 + first_replica
+    replicas = (halves >> 3) * 256 + first_replica
     low = gather(keys[0], replicas)
     high = gather(keys[1], replicas)
-    for k in range(4):
-        positions = (halves & 1) + 2 * k + SECOND_DRAW
+    for k in range(SHISHUA_STATE):
+        positions = (halves & 7) + 8 * k + SECOND_DRAW
         generator[k] = view(random_bits(low, high, splat(uint32(sweep), HALVES), positions), uint64)
+
+
+@inline
+def _draw_picks(generator: Array, picks: np.ndarray) -> None:
+    """Toss a coin for each digit, from the highest down. A lane picks the first whose coin shows 1."""
+    unsettled = splat(_ONES, WORDS)
+    for highest in range(DIGITS - 1, -1, -4):
+        coins = shishua(generator)
+        for k in range(4):
+            store(picks, (highest - k) * WORDS, unsettled & coins[k])
+            unsettled &= coins[k] ^ _ONES
+    store(picks, DIGITS * WORDS, unsettled)
 
 
 @inline
@@ -242,11 +264,13 @@ def _fill_functions(scratch: _Scratch) -> None:
 
 
 @inline
-def _picked_digits(picks: Array, scratch: _Scratch, row: int) -> Array:
+def _picked_digits(scratch: _Scratch, row: int) -> Array:
     """The digit that each lane picked, if its count lies in the band that begins at this row."""
     digits = splat(uint64(0), WORDS)
     for digit in range(DIGITS):
-        digits |= picks[digit] & load(scratch.functions, element(scratch.digits, 16 * row + digit), WORDS)
+        digits |= load(scratch.picks, digit * WORDS, WORDS) & load(
+            scratch.functions, element(scratch.digits, 16 * row + digit), WORDS
+        )
     return digits
 
 
@@ -339,15 +363,10 @@ def _sweep(
         surely, never = _tabulate(chances[step], scratch.digits)
         for group in range(len(bits)):
             words = bits[group]
-            generator = registers(splat(uint64(0), WORDS), 4)
+            generator = registers(splat(uint64(0), WORDS), SHISHUA_STATE)
             _seed(generator, keys, group * WORDS * 64, first + step)
             for position in range(len(sites)):
-                unsettled = splat(_ONES, WORDS)
-                picks = registers(unsettled, DIGITS)
-                for digit in range(DIGITS - 1, -1, -1):
-                    picks[digit] = unsettled & sfc64(generator)
-                    unsettled ^= picks[digit]
-
+                _draw_picks(generator, scratch.picks)
                 site = int64(element(sites, position))
                 degree = element(bonds.degrees, site)
                 planes = int64(element(bonds.planes, site))
@@ -364,8 +383,9 @@ def _sweep(
                 band = 0
                 while 4 * band < most - least:
                     row = degree + reach - 2 * (most - 4 * band - 4)
-                    flips |= _in_band(scratch.planes, planes, band) & _picked_digits(picks, scratch, row)
+                    flips |= _in_band(scratch.planes, planes, band) & _picked_digits(scratch, row)
                     band = opaque(band + 1)
+                unsettled = load(scratch.picks, DIGITS * WORDS, WORDS)
                 if word_of(unsettled != 0):
                     counter = (keys, group * WORDS * 64, first + step, position)
                     flips = _settle(flips, unsettled, scratch, planes, chances[step], top, counter)

@@ -1,26 +1,24 @@
 """The loop for random order on sparse and low-rank networks: 64 replicas draw sites, and decide together.
 
-A *cell* holds twice a spin's field, plus 1 if the spin is up, so one load serves a decision. The rows of
-all the spins that flip are queued in short segments, and then added in one loop of predictable branches.
+A *cell* holds twice a spin's field, plus 1 if the spin is up, so one load serves a decision. The changes
+from all the spins that flip are queued by vector stores, and then added in one loop of predictable branches.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, float64, int8, int32, int64, uint32, uint64
+from numpy import float32, float64, int8, int64, uint32, uint64
 
 from ..._base.jit import aligned_zeros, inline, kernel
-from ..._base.random import SECOND_DRAW, random_bits, view
+from ..._base.random import SECOND_DRAW, Array, random_bits, view
 from ..._base.simd import (
     element,
     gather_listed,
     lane_numbers,
-    lane_of,
     load,
     lowest_bit,
     opaque,
-    prefetch,
     splat,
     store,
     word_of,
@@ -41,19 +39,20 @@ from .shared import (
 )
 
 AHEAD = 16  # updates drawn at a time
-DECIDED = 32  # lanes decided at a time
-SEGMENT = 4  # neighbours in a segment
-BURST = 16  # segments queued by one store
+DECIDED = 16  # lanes decided at a time
+BURST = 32  # changes queued at a time
+SHORT_BURST = 8  # the same, where few spins have more neighbours
+UNROLLED = 8  # changes added between two branches
 QUEUE = LANES * BURST
 LARGEST_LOGGED = 2**18  # spins; beyond these, the marks of 64 replicas would take too much memory
 
 
-class _Segments(NamedTuple):
-    """The rows of the couplings, each filled to a whole number of segments."""
+class _Queue(NamedTuple):
+    """Changes that wait to be added to cells."""
 
-    starts: np.ndarray  # each site's first segment
-    neighbours: np.ndarray
-    changes: np.ndarray  # row 2k is segment k for a spin that goes up, and 2k + 1 for one that goes down
+    places: np.ndarray
+    changes: np.ndarray
+    burst: int  # changes queued at a time
 
 
 class _Draws(NamedTuple):
@@ -75,16 +74,16 @@ class RandomOrder(NumbaLoop):
         super().__init__(dynamics)
         network = dynamics.network
         self.dtype = np.min_scalar_type(-2 * network.reach - 2)
-        starts, neighbours, weights = Rows.of(network.couplings, self.dtype, times=4).padded(SEGMENT)
-        changes = np.stack([weights.reshape(-1, SEGMENT), -weights.reshape(-1, SEGMENT)], axis=1).ravel()
-        self.segments = _Segments((starts // SEGMENT).astype(int32), neighbours, changes)
+        starts, neighbours, changes = Rows.of(network.couplings, self.dtype, times=4)
+        slack = np.zeros(BURST, self.dtype)  # a burst may overshoot
+        changes = np.concatenate([changes, slack, -changes, slack]).reshape(2, -1)  # going up, and down
+        self.rows = Rows(starts, np.concatenate([neighbours, np.zeros(BURST, uint32)]), changes)
         self.low_rank = LowRank.of(network)
 
     @staticmethod
     def cost(dynamics: Dynamics, replicas: int) -> float:
         network = dynamics.network
-        segments = network.couplings.nnz // SEGMENT + network.size
-        fits = len(dynamics.sites) == network.size and 2 * LANES * segments < 2**32 and network.reach < 2**61
+        fits = len(dynamics.sites) == network.size and LANES * network.size < 2**32 and network.reach < 2**61
         if dynamics.keep_best and network.size > LARGEST_LOGGED:
             return math.inf
         if not (dynamics.random_order and fits) or dynamics.trace_updates:
@@ -110,20 +109,32 @@ class _RandomOrderBatch(Batch):
         self.cells *= 2
         self.cells += spins > 0
         self.draws = _Draws(*(aligned_zeros((AHEAD, LANES), dtype) for dtype in (float32, uint32, uint32)))
-        self.queue = aligned_zeros((QUEUE + BURST,), uint32)
+        self.queue = _Queue(
+            places=aligned_zeros((QUEUE + BURST,), uint32),
+            changes=aligned_zeros((QUEUE + BURST,), loop.dtype),
+            burst=SHORT_BURST if network.degree < 6 else BURST,
+        )
         self.log = FlipLog.of(network, spins) if loop.dynamics.keep_best else None
 
     def advance(self, thresholds: np.ndarray, first: int) -> None:
         loop = self.loop
-        state = (self.cells.reshape(len(self.overlaps), -1), self.overlaps, self.keys, self.queue)
+        state = (self.cells.reshape(len(self.overlaps), -1), self.overlaps, self.keys)
         softness = loop.dynamics.softness
-        _run(state, self.draws, self.log, loop.segments, loop.low_rank, softness, thresholds, first)
+        low_rank = loop.low_rank if loop.dynamics.network.rank else None
+        _run(state, self.draws, self.queue, self.log, loop.rows, low_rank, softness, thresholds, first)
 
     def spins(self) -> np.ndarray:
         return (self.cells[: self.replicas].astype(int8) & 1) * int8(2) - int8(1)
 
     def best_spins(self) -> np.ndarray:
         return self.log.best_spins(self.spins()) if self.log else super().best_spins()
+
+
+@inline
+def _below(bits: Array, count: uint32) -> Array:
+    """`random.below`, by the 64-bit products of the even lanes and of the odd ones."""
+    pairs = view(bits, uint64)
+    return view((pairs & 0xFFFFFFFF) * count >> 32 | (pairs >> 32) * count >> 32 << 32, uint32)
 
 
 @inline
@@ -142,7 +153,7 @@ def _draw(
     bits_to_noise(draws.noises, count, softness)
     for ahead in range(count):
         draw = random_bits(low, high, sweeps, splat(uint32(position + ahead), LANES) + SECOND_DRAW)
-        sites = (draw.astype(uint64) * uint32(size) >> 32).astype(uint32)  # as `random.below` gives
+        sites = _below(draw, uint32(size))
         store(draws.sites, ahead * LANES, sites)
         store(draws.places, ahead * LANES, sites + lane_numbers(LANES) * size)
     return count
@@ -150,7 +161,12 @@ def _draw(
 
 @inline
 def _decide(
-    cells: np.ndarray, overlaps: np.ndarray, low_rank: LowRank, draws: _Draws, first: int, threshold: float32
+    cells: np.ndarray,
+    overlaps: np.ndarray,
+    low_rank: LowRank | None,
+    draws: _Draws,
+    first: int,
+    threshold: float32,
 ) -> uint64:
     """The lanes that flip in the update whose draws begin at `first`."""
     flips = uint64(0)
@@ -159,7 +175,7 @@ def _decide(
         cell = gather_listed(cells, draws.places, first + lane, DECIDED)
         limit = load(draws.noises, first + lane, DECIDED) * threshold
         up = (cell & 1) != 0
-        if len(low_rank.strengths) == 0:
+        if low_rank is None:
             some = word_of(signed(up, cell >> 1).astype(float32) < limit)
         else:
             stability = signed(up, cell >> 1).astype(float64)
@@ -176,36 +192,47 @@ def _decide(
 
 
 @inline
-def _add_queued(cells: np.ndarray, segments: _Segments, queue: np.ndarray, waiting: int) -> None:
-    """Add each queued segment to the cells of its lane. An entry is LANES * row of `changes` + lane."""
-    size = uint64(len(cells) // LANES)
+def _move_overlaps(overlaps: np.ndarray, low_rank: LowRank, lane: int, site: int, spin: int) -> None:
+    """Correct a lane's overlaps for the flip of a spin that had this value."""
+    k = uint64(0)
+    while k < uint64(len(low_rank.strengths)):
+        overlaps[k, lane] -= 2 * spin * low_rank.factors[k, site]
+        k = opaque(k + uint64(1))
+
+
+@inline
+def _add_queued(cells: np.ndarray, queue: _Queue, waiting: int) -> None:
+    """Add the queued changes to their cells, with zeros to fill the last round."""
+    store(queue.places, waiting, lane_numbers(UNROLLED))
+    store(queue.changes, waiting, load(queue.changes, 0, UNROLLED) * 0)
     item = 0
     while item < waiting:
-        entry = uint64(element(queue, item))
-        offset = (entry & uint64(LANES - 1)) * size
-        sites = load(segments.neighbours, entry // uint64(2 * LANES) * uint64(SEGMENT), SEGMENT)
-        for j in range(SEGMENT):
-            change = element(segments.changes, int64(entry // uint64(LANES)) * SEGMENT + j)
-            cells[offset + lane_of(sites, j)] += change
-        item = opaque(item + 1)
+        for k in range(UNROLLED):
+            cells[element(queue.places, item + k)] += element(queue.changes, item + k)
+        item = opaque(item + UNROLLED)
 
 
 @inline
 def _enqueue(
-    cells: np.ndarray, segments: _Segments, queue: np.ndarray, waiting: int, site: int, lane: int, up: int
+    cells: np.ndarray, rows: Rows, queue: _Queue, waiting: int, site: int, first_cell: int, up: int
 ) -> int:
-    """Queue the segments of a spin that flips in one lane. Return the queue's new length."""
-    segment = element(segments.starts, site)
-    end = element(segments.starts, site + 1)
-    prefetch(segments.neighbours, segment * SEGMENT)
-    prefetch(segments.changes, segment * SEGMENT * 2)
-    while segment < end:
-        if waiting > QUEUE:  # only after a hub
-            _add_queued(cells, segments, queue, waiting)
+    """Queue the changes from a spin that flips in one lane. Return the queue's new length."""
+    edge = int64(element(rows.starts, site))
+    end = int64(element(rows.starts, site + 1))
+    burst = queue.burst
+    while edge < end:
+        if waiting > QUEUE - BURST:  # only after a hub
+            _add_queued(cells, queue, waiting)
             waiting = 0
-        store(queue, waiting, lane_numbers(BURST) * (2 * LANES) + ((2 * segment + up) * LANES + lane))
-        waiting += min(end - segment, BURST)
-        segment = opaque(segment + BURST)
+        change = up * rows.weights.shape[1] + edge
+        if burst == BURST:
+            store(queue.places, waiting, load(rows.neighbours, edge, BURST) + first_cell)
+            store(queue.changes, waiting, load(rows.weights, change, BURST))
+        else:
+            store(queue.places, waiting, load(rows.neighbours, edge, SHORT_BURST) + first_cell)
+            store(queue.changes, waiting, load(rows.weights, change, SHORT_BURST))
+        waiting += min(int(end - edge), burst)
+        edge = opaque(edge + burst)
     return waiting
 
 
@@ -213,15 +240,16 @@ def _enqueue(
 def _run(
     state: tuple[np.ndarray, ...],
     draws: _Draws,
+    queue: _Queue,
     log: FlipLog | None,
-    segments: _Segments,
-    low_rank: LowRank,
+    rows: Rows,
+    low_rank: LowRank | None,
     softness: float32,
     thresholds: np.ndarray,
     first: int,
 ) -> None:
     """Make one update at each threshold."""
-    all_cells, all_overlaps, keys, queue = state
+    all_cells, all_overlaps, keys = state
     size = all_cells.shape[1] // LANES
     for group in range(len(all_cells)):
         cells = all_cells[group]
@@ -240,13 +268,15 @@ def _run(
                     cell = int64(cells[place])
                     spin = 2 * (cell & 1) - 1
                     cells[place] = cell ^ 1
-                    k = uint64(0)
-                    while k < uint64(len(low_rank.strengths)):
-                        overlaps[k, lane] -= 2 * spin * low_rank.factors[k, site]
-                        k = opaque(k + uint64(1))
+                    if low_rank is not None:
+                        _move_overlaps(overlaps, low_rank, lane, site, spin)
                     if log is not None:
-                        energy = low_rank_energy(low_rank.strengths, overlaps[:, lane])
+                        energy = (
+                            0.0
+                            if low_rank is None
+                            else low_rank_energy(low_rank.strengths, overlaps[:, lane])
+                        )
                         log_flip(log, group * LANES + lane, site, spin, spin * (cell >> 1), energy)
-                    waiting = _enqueue(cells, segments, queue, waiting, site, lane, cell & 1)
-                _add_queued(cells, segments, queue, waiting)
+                    waiting = _enqueue(cells, rows, queue, waiting, site, place - site, cell & 1)
+                _add_queued(cells, queue, waiting)
             done += count

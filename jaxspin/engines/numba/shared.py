@@ -7,9 +7,9 @@ import numpy as np
 from numpy import float32, float64, int8, int32, int64, uint32, uint64
 
 from ..._base import bitpack
-from ..._base.jit import aligned_empty, inline
-from ..._base.random import Array, view
-from ..._base.rules import logarithm, odds
+from ..._base.jit import REGISTER_WORDS, aligned_empty, inline
+from ..._base.random import Array, uniform, view
+from ..._base.rules import minus_log, odds
 from ..._base.simd import element, load, splat, store, where
 from ...model.fixed_point import FixedPoint
 from ..contract import Batch, Dynamics, Loop
@@ -17,6 +17,7 @@ from .best import SweepLog
 
 LANES = 64  # replicas in a group, which are updated together
 USUAL_FLIP_RATE = 0.25  # what cost estimates assume
+_AT_ONCE = 8 * REGISTER_WORDS  # float32 in four registers, which leaves enough others for their logarithms
 _HISTORY_BYTES = 2**21  # of states and their energies, so that they are still in a cache when they are scored
 _BATCH_SPINS = 2**18  # a batch of a small network grows to this many spins, which hides the cost of a call
 
@@ -113,13 +114,18 @@ def local_fields(network: FixedPoint, spins: np.ndarray, out: np.ndarray) -> np.
 def bits_to_noise(draws: np.ndarray, rows: int, softness: float32) -> None:
     """Turn the first rows of `draws` from random bits, viewed as float32, into the rule's noise.
 
-    Two passes are faster than one, whose long chain of dependent instructions would leave the processor idle.
+    Metropolis needs no division. For Glauber two passes are faster than one, whose long chain of dependent
+    instructions would leave the processor idle.
     """
-    for row in range(rows):
-        bits = view(load(draws, row * LANES, LANES), uint32)
-        store(draws, row * LANES, odds(bits, splat(softness, LANES)))
-    for row in range(rows):
-        store(draws, row * LANES, logarithm(load(draws, row * LANES, LANES)))
+    if not softness:
+        for first in range(0, rows * LANES, _AT_ONCE):
+            store(draws, first, minus_log(uniform(view(load(draws, first, _AT_ONCE), uint32))))
+        return
+    for first in range(0, rows * LANES, _AT_ONCE):
+        u = uniform(view(load(draws, first, _AT_ONCE), uint32))
+        store(draws, first, odds(u, splat(softness, _AT_ONCE)))
+    for first in range(0, rows * LANES, _AT_ONCE):
+        store(draws, first, minus_log(load(draws, first, _AT_ONCE)))
 
 
 @inline

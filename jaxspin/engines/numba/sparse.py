@@ -8,9 +8,8 @@ from numpy import float32, float64, int64, uint32, uint64
 
 from ..._base.jit import aligned_zeros, inline, kernel
 from ..._base.random import Array, random_bits, view
-from ..._base.simd import add_where, element, load, mask_of, opaque, splat, store, where, word_of
+from ..._base.simd import element, load, mask_of, opaque, splat, store, where, word_of
 from ..contract import Dynamics
-from ..rows import Rows
 from .best import SweepLog, low_rank_energies, sweep_logger
 from .shared import (
     LANES,
@@ -23,6 +22,7 @@ from .shared import (
     remember,
     signed,
 )
+from .stabilities import Sums, coupled_stability, sums_and_tables
 
 AHEAD = 32  # sites whose noise is drawn at a time, away from the unpredictable branches
 _log_sweep = sweep_logger(1)
@@ -38,9 +38,7 @@ class Sparse(NumbaLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        # A field is its value with every neighbour down, plus twice the weight of each one that is up.
-        self.all_down = network.all_down.astype(network.dtype)
-        self.rows = Rows.of(network.couplings, network.dtype, times=2)
+        self.sums, self.tables = sums_and_tables(network)
         self.low_rank = LowRank.of(network)
 
     @staticmethod
@@ -80,8 +78,9 @@ class _SparseBatch(BitBatch):
     def sweep(self, thresholds: np.ndarray, first: int, history: np.ndarray) -> None:
         loop = self.loop
         state = (self.packed, self.overlaps, self.keys, self.noises, history)
-        model = (*loop.rows, loop.all_down, *loop.low_rank)
-        _sweep(state, model, self.best, loop.dynamics.sites, loop.dynamics.softness, thresholds, first)
+        dynamics = loop.dynamics
+        model = (loop.sums, loop.tables, loop.low_rank)
+        _sweep(state, *model, self.best, dynamics.sites, dynamics.softness, thresholds, first)
 
 
 @inline
@@ -119,7 +118,9 @@ def _low_rank_energy(strengths: np.ndarray, overlaps: np.ndarray) -> Array:
 @kernel
 def _sweep(
     state: tuple[np.ndarray, ...],
-    model: tuple[np.ndarray, ...],
+    sums: Sums,
+    tables: np.ndarray | None,
+    low_rank: LowRank,
     best: _Best | None,
     sites: np.ndarray,
     softness: float32,
@@ -128,7 +129,7 @@ def _sweep(
 ) -> None:
     """Make one sweep at each threshold."""
     bits, all_overlaps, keys, noises, history = state
-    starts, neighbours, doubled, all_down, factors, strengths = model
+    factors, strengths = low_rank
     for group in range(len(bits)):
         words = bits[group]
         overlaps = all_overlaps[group]
@@ -145,14 +146,8 @@ def _sweep(
                 bits_to_noise(noises, count, softness)
                 for ahead in range(count):
                     site = element(sites, start + ahead)
-                    field = splat(all_down[site], LANES)
-                    edge = starts[site]
-                    end = starts[site + 1]
-                    while edge < end:
-                        field = add_where(words, neighbours[edge], field, doubled[edge])
-                        edge = opaque(edge + uint64(1))
+                    coupled = coupled_stability(words, sums, tables, site)
                     word = element(words, site)
-                    coupled = signed(mask_of(word), field)
                     limit = load(noises, ahead * LANES, LANES) * threshold
                     if len(strengths) == 0:
                         flips = word_of(coupled.astype(float32) < limit)
@@ -169,8 +164,8 @@ def _sweep(
                             store(overlaps, k * LANES, where(_fresh_mask(flips), overlap - change, overlap))
                     words[site, 0] = word ^ flips
                     if best is not None:
-                        low_rank = _low_rank_energy(strengths, overlaps)
-                        _follow_energy(best, group, start + ahead, flips, coupled, low_rank)
+                        energy = _low_rank_energy(strengths, overlaps)
+                        _follow_energy(best, group, start + ahead, flips, coupled, energy)
             if best is not None:
                 _log_sweep(best.log, group, sites)
             remember(history, step, group, words)
