@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._base import checks
+from . import csr
 
 Labels = tuple[Hashable, ...] | None  # None: the spins are known by their index
 VectorLike = ArrayLike | Mapping[Any, float]  # a number for each spin: by position, by label, or one for all
@@ -167,7 +168,10 @@ def symmetric_pairs(square: sparse.csr_array, source: Any, name: str, labels: La
 
 def _upper(square: sparse.sparray) -> sparse.csr_array:
     """The strict upper triangle."""
-    return sparse.triu(square, 1, "csr")
+    square = square.tocsr()
+    above = np.flatnonzero(square.indices > csr.rows_of(square))
+    starts = above.searchsorted(square.indptr).astype(square.indptr.dtype)
+    return csr.of(square.data[above], square.indices[above], starts)
 
 
 def _scalars(values: list[Any], name: str) -> np.ndarray:

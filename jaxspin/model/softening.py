@@ -75,6 +75,9 @@ def _capped_bits(values: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, ma
 def _capped_spins(values: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, margin: float) -> np.ndarray:
     """Shrink each term over ±1 that outweighs all the others at its ends, until it just does."""
     sizes = np.abs(values)
+    totals = _at_either_end(sizes, firsts, seconds)
+    if (2 * sizes <= np.maximum(totals[firsts], totals[seconds])).all():  # none outweighs the others
+        return values
     peaks = np.zeros(seconds[0] + 1)
     for ends in firsts, seconds:
         np.maximum.at(peaks, ends, sizes)
