@@ -38,7 +38,7 @@ _Reads = tuple[np.ndarray, np.ndarray]  # a row of states for each read, and the
 
 
 class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
-    """Simulated annealing of a binary quadratic model, with the reads run side by side.
+    """Simulated annealing of a binary quadratic model, with many reads run side by side.
 
     Examples:
         >>> sampler = SimulatedAnnealingSampler()

@@ -307,6 +307,15 @@ def test_a_single_read_anneals_a_small_ring():
     assert np.mean([OURS.sample_ising({}, ring, seed=seed).first.energy for seed in range(20)]) < -19
 
 
+@pytest.mark.parametrize("dtype", [np.float32, object])
+def test_models_of_other_types_and_views_give_float64_energies(dtype):
+    bqm = dimod.BQM(BQM, dtype=dtype)
+    for model in bqm, bqm.binary, BQM.binary:
+        samples = OURS.sample(model, num_reads=9, seed=1)
+        assert (samples.record.energy.dtype, samples.vartype) == (np.float64, model.vartype)
+        assert samples.first.energy == dimod.ExactSolver().sample(BQM).first.energy
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_biases_that_are_not_finite_are_refused(bad):
     for bqm in dimod.BQM({0: bad, 1: 1}, {}, 0, "SPIN"), dimod.BQM({0: 1}, {}, bad, "SPIN"):
