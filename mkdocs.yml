@@ -66,6 +66,7 @@ nav:
       - api.md
       - glossary.md
       - benchmarks.md
+      - feature-times.md
       - changelog.md
   - Develop:
       - architecture.md
