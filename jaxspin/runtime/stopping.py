@@ -3,8 +3,9 @@
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 from .._base import checks
@@ -73,19 +74,29 @@ class Control:
                     break
                 work(item)
 
-        workers = min(at_once or self.threads, len(items))
-        if workers <= 1:
+        def helper() -> None:
+            with self._stopping_at_an_error():
+                worker()
+
+        helpers = min(at_once or self.threads, len(items)) - 1
+        if helpers <= 0:
             return worker()
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                running = {pool.submit(worker) for _ in range(workers)}
-                while running:
-                    done, running = wait(running, 0.1, FIRST_EXCEPTION)  # wakes to let signals in
-                    for future in done:
-                        future.result()
-            except BaseException:
-                self.reason = "error"
-                raise
+        with ThreadPoolExecutor(helpers) as pool, self._stopping_at_an_error():
+            running = {pool.submit(helper) for _ in range(helpers)}
+            worker()  # one more new thread would often wait milliseconds for the core that this one leaves
+            while running:
+                done, running = wait(running, 0.1)  # wakes to let signals in
+                for future in done:
+                    future.result()
+
+    @contextmanager
+    def _stopping_at_an_error(self) -> Iterator[None]:
+        """An error in one thread stops the others."""
+        try:
+            yield
+        except BaseException:
+            self.reason = "error"
+            raise
 
 
 class _Part(Control):
