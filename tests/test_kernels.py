@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import jaxspin as js
 from jaxspin._base import bitpack, bitsums, jit, kernel_cache
-from jaxspin._base.random import replica_keys
+from jaxspin._base.random import random_spins, replica_keys
 from jaxspin._base.rules import SOFTNESS
 from jaxspin.engines import Dynamics
 from jaxspin.engines.numba import packed, sparse
@@ -115,6 +115,13 @@ def test_lanes_are_copied_from_any_others(replicas, words, shifted):
     bits = bitpack.pack(spins, words)
     bitpack.copy_lanes(bits, sources)
     np.testing.assert_array_equal(bits, bitpack.pack(spins[sources], words))
+
+
+@given(st.integers(0, 100), st.sampled_from([1, jit.REGISTER_WORDS]))
+def test_random_states_are_the_same_packed_as_in_rows(size, words):
+    keys = replica_keys(size, 0, 1024)
+    expected = bitpack.pack(random_spins(keys, size), words)
+    np.testing.assert_array_equal(bitpack.pack_random(keys, size, words), expected)
 
 
 def test_a_new_instance_compiles_nothing():

@@ -5,7 +5,7 @@ from numpy import uint64
 
 from .jit import HAS_AVX512, REGISTER_WORDS, inline
 from .random import Array
-from .simd import load, opaque, store
+from .simd import load, majority, opaque, store
 
 LOW_PLANES = 5  # binary digits of a count that stay in registers while bits are added to it
 
@@ -14,7 +14,7 @@ LOW_PLANES = 5  # binary digits of a count that stay in registers while bits are
 def add_bits(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
     """The sum and carry of three bits in every lane. A running sum should be `c`, which is needed last."""
     if HAS_AVX512:  # which has one instruction for each of these
-        return a ^ b ^ c, (a & b) | (c & (a | b))
+        return a ^ b ^ c, majority(a, b, c)
     differ = a ^ b
     return differ ^ c, (a & b) | (differ & c)
 

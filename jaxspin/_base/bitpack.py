@@ -9,11 +9,11 @@ from collections.abc import Callable
 from functools import singledispatch
 
 import numpy as np
-from numpy import int8, uint64
+from numpy import int8, uint32, uint64
 
-from .jit import aligned_zeros, kernel
-from .random import Array
-from .simd import lowest_bit
+from .jit import aligned_empty, aligned_zeros, kernel
+from .random import SWEEP_LIMIT, Array, random_bits
+from .simd import load, lowest_bit, splat, word_of
 
 _COLUMN = 1024  # sites transposed at a time
 
@@ -24,6 +24,14 @@ def pack(spins: np.ndarray, words: int = 1) -> np.ndarray:
     bits = aligned_zeros((-(-replicas // (64 * words)), size + 1, words), uint64)
     bits[:, size] = ~uint64(0)
     _pack(np.require(spins, int8, ["C", "W"]), bits, np.empty(_COLUMN, uint64))
+    return bits
+
+
+def pack_random(keys: np.ndarray, size: int, words: int) -> np.ndarray:
+    """`pack(random_spins(keys, size), words)` without the rows, for keys that fill whole groups."""
+    bits = aligned_empty((keys.shape[1] // (64 * words), size + 1, words), uint64)
+    bits[:, size] = ~uint64(0)
+    _pack_random(keys, bits)
     return bits
 
 
@@ -47,7 +55,7 @@ def same(bits: Array, others: Array) -> bool:
 
 
 def copy_lanes(bits: np.ndarray, sources: np.ndarray) -> None:
-    """Give lane k the state of lane `sources[k]`. It is fast if few distances lie between the two."""
+    """Give lane k the state of lane `sources[k]`. It is fast if each word draws on few rotated words."""
     _copy_lanes(bits.copy(), bits, sources)
 
 
@@ -80,6 +88,20 @@ def _pack(spins: np.ndarray, bits: np.ndarray, column: np.ndarray) -> None:
 
 
 @kernel
+def _pack_random(keys: np.ndarray, bits: np.ndarray) -> None:
+    """A draw gives 32 spins, from the highest bit of each byte to the lowest."""
+    size = bits.shape[1] - 1
+    for first in range(0, keys.shape[1], 64):
+        group, word = divmod(first // 64, bits.shape[2])
+        low = load(keys[0], first, 64)
+        high = load(keys[1], first, 64)
+        for start in range(0, size, 32):
+            draw = random_bits(low, high, splat(uint32(SWEEP_LIMIT), 64), splat(uint32(start // 32), 64))
+            for k in range(min(32, size - start)):
+                bits[group, start + k, word] = word_of((draw & (1 << (k ^ 7))) != 0)
+
+
+@kernel
 def _unpack(bits: np.ndarray, spins: np.ndarray, down: int8, skipped: int, column: np.ndarray) -> None:
     """The inverse of `_pack`, leaving out the first `skipped` lanes."""
     replicas, size = spins.shape
@@ -97,7 +119,7 @@ def _unpack(bits: np.ndarray, spins: np.ndarray, down: int8, skipped: int, colum
 
 @kernel
 def _copy_lanes(old: np.ndarray, bits: np.ndarray, sources: np.ndarray) -> None:
-    """Move together all lanes of a word that come from one word and by one distance."""
+    """Move together all lanes of a word that come from one word, by one rotation."""
     words = bits.shape[2]
     for first in range(0, len(sources), 64):
         count = min(64, len(sources) - first)
@@ -105,14 +127,14 @@ def _copy_lanes(old: np.ndarray, bits: np.ndarray, sources: np.ndarray) -> None:
         waiting = ~uint64(0) >> uint64(64 - count)
         while waiting:
             lane = lowest_bit(waiting)
-            source = sources[first + lane]
+            word = sources[first + lane] // 64
+            turn = (sources[first + lane] - lane) % 64
             together = uint64(0)
             for other in range(lane, count):
-                alike = sources[first + other] == source + other - lane and source % 64 + other - lane < 64
-                together |= uint64(alike) << uint64(other)
+                together |= uint64(sources[first + other] == 64 * word + (other + turn) % 64) << uint64(other)
             waiting &= ~together
-            if source != first + lane:
-                column = old[source // 64 // words, :, source // 64 % words]
+            if turn or word != first // 64:
+                column = old[word // words, :, word % words]
                 for site in range(len(target)):
-                    moved = column[site] >> uint64(source % 64) << uint64(lane)
-                    target[site] ^= (target[site] ^ moved) & together
+                    turned = column[site] >> uint64(turn) | column[site] << uint64(-turn % 64)
+                    target[site] ^= (target[site] ^ turned) & together

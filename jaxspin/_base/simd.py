@@ -301,6 +301,18 @@ def look_up(_: Context, table: Vector, indices: Vector) -> Typed:
 
 
 @intrinsic
+def majority(_: Context, a: Vector, b: Vector, c: Vector) -> Typed:
+    """The bits set in at least two of three registers: one instruction of AVX-512, where LLVM takes two."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Values) -> ir.Value:
+        kind = ir.FunctionType(values[0].type, [*[values[0].type] * 3, cgutils.int32_t])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.pternlog.q.512")
+        return builder.call(function, [*values, cgutils.int32_t(0b11101000)])  # its truth table
+
+    return a(a, b, c), generate
+
+
+@intrinsic
 def where(_: Context, mask: Vector, chosen: types.Type, otherwise: types.Type) -> Typed:
     """`np.where` for vectors."""
     vector = _common(chosen, otherwise) or Vector(chosen, mask.count)

@@ -30,10 +30,12 @@ class Rows(NamedTuple):
         padding = lengths - np.diff(self.starts).astype(np.int64)
         if not padding.any():
             return self._replace(starts=self.starts.astype(np.uint64))
-        ends = np.repeat(self.starts[1:].astype(np.int64), padding)
-        sites = np.repeat(np.arange(len(lengths)), padding)
-        starts = starts_of(lengths).astype(np.uint64)
-        return Rows(starts, np.insert(self.neighbours, ends, sites), np.insert(self.weights, ends, 0))
+        given = np.tile([True, False], len(lengths)).repeat(np.stack([lengths - padding, padding], 1).ravel())
+        neighbours = np.arange(len(lengths), dtype=self.neighbours.dtype).repeat(lengths)
+        neighbours[given] = self.neighbours
+        weights = np.zeros(len(given), self.weights.dtype)
+        weights[given] = self.weights
+        return Rows(starts_of(lengths).astype(np.uint64), neighbours, weights)
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ _DYNAMIC_RANGE = 2.0**80  # a coupling this far below the low-rank fields is dro
 _NOISE_OVER_ROUNDING = 1000  # how far the temperature must exceed the rounding error in ΔE
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FixedPoint:
     """The couplings, biases and low-rank factors of a network, as multiples of one unit of energy.
 

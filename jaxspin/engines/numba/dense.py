@@ -37,7 +37,7 @@ class Dense(NumbaLoop):
         self.order = np.concatenate([dynamics.sites, dynamics.clamped])
         self.width = -(-network.size // STRIP) * STRIP
         matrix = np.zeros((self.width, self.width), network.dtype)
-        dense = network.couplings.astype(network.dtype).toarray()
+        dense = network.matrix(network.dtype)
         matrix[: network.size, : network.size] = dense[self.order].take(self.order, axis=1)
         self.all_down = np.zeros(self.width, network.dtype)
         self.all_down[: network.size] = network.all_down[self.order]

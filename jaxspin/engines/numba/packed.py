@@ -11,6 +11,7 @@ functions of the two lowest planes. All 16 are computed once for a site, so that
 
 import math
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy import int64, uint8, uint32, uint64
@@ -34,8 +35,9 @@ from ..._base.simd import (
     store,
     word_of,
 )
+from ...model.fixed_point import FixedPoint
 from ..bonds import DIGITS, choose, flip_chances, unit_bonds
-from ..contract import Batch, Dynamics
+from ..contract import Batch, Dynamics, States
 from .best import SweepLog, sweep_logger
 from .shared import BitBatch, NumbaLoop, remember
 
@@ -59,6 +61,22 @@ class _Bonds(NamedTuple):
     starts: np.ndarray
     partners: np.ndarray  # where each bond's other end begins among the words
     signs: np.ndarray  # WORDS for a negative bond, else 0
+
+    @classmethod
+    def of(cls, network: FixedPoint) -> "_Bonds":
+        starts, partners, signs = unit_bonds(network).padded(4)  # a bond to the site itself is satisfied
+        planes = np.frexp(network.reaches)[1] + 1
+        planes = np.maximum(planes, np.clip(planes.max(), 4, LOW_PLANES + 1))  # alike, for branch prediction
+        return cls(
+            network.reaches,
+            planes.astype(uint8),
+            starts.astype(int64),
+            partners * uint32(WORDS),
+            (signs & WORDS).astype(uint8),
+        )
+
+
+_known_bonds: WeakKeyDictionary[FixedPoint, _Bonds] = WeakKeyDictionary()  # a search starts many runs
 
 
 class _Scratch(NamedTuple):
@@ -88,16 +106,9 @@ class Packed(NumbaLoop):
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__(dynamics)
         network = dynamics.network
-        starts, partners, signs = unit_bonds(network).padded(4)  # a bond to the site itself is satisfied
-        planes = np.frexp(network.reaches)[1] + 1
-        planes = np.maximum(planes, np.clip(planes.max(), 4, LOW_PLANES + 1))  # alike, for branch prediction
-        self.bonds = _Bonds(
-            network.reaches,
-            planes.astype(uint8),
-            starts.astype(int64),
-            partners * uint32(WORDS),
-            (signs & WORDS).astype(uint8),
-        )
+        if network not in _known_bonds:
+            _known_bonds[network] = _Bonds.of(network)
+        self.bonds = _known_bonds[network]
         # Tables have a row for each stability. A band may begin as many as three counts below zero.
         self.stabilities = np.arange(-network.reach, network.reach + 7)
 
@@ -114,6 +125,9 @@ class Packed(NumbaLoop):
     def start(self, spins: np.ndarray, keys: np.ndarray) -> "_PackedBatch":
         return _PackedBatch(self, spins, keys)
 
+    def begin(self, states: States, keys: np.ndarray) -> Batch:
+        return _PackedBatch(self, None, keys) if states is None else super().begin(states, keys)
+
     def resampled(self, batch: Batch, parents: np.ndarray, keys: np.ndarray) -> Batch:
         if self.dynamics.keep_best or not isinstance(batch, _PackedBatch):
             return super().resampled(batch, parents, keys)
@@ -124,7 +138,7 @@ class Packed(NumbaLoop):
 class _PackedBatch(BitBatch):
     """Packed states in groups of one register, and the working memory of the kernel."""
 
-    def __init__(self, loop: Packed, spins: np.ndarray, keys: np.ndarray) -> None:
+    def __init__(self, loop: Packed, spins: np.ndarray | None, keys: np.ndarray) -> None:
         super().__init__(loop.dynamics, spins, keys, WORDS)
         self.loop = loop
         self.scratch = _Scratch(

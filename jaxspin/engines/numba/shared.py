@@ -42,12 +42,15 @@ class NumbaLoop(Loop):
 
 
 class BitBatch(Batch):
-    """A batch whose states are packed, with a key for every lane."""
+    """A batch whose states are packed, with a key for every lane. Without `spins` they are random."""
 
-    def __init__(self, dynamics: Dynamics, spins: np.ndarray, keys: np.ndarray, words: int) -> None:
-        self.replicas = len(spins)
-        self.packed = bitpack.pack(spins, words)
+    def __init__(self, dynamics: Dynamics, spins: np.ndarray | None, keys: np.ndarray, words: int) -> None:
+        self.replicas = keys.shape[1]
         self.keys = fill_lanes(keys.T, 64 * words).T.copy()
+        if spins is None:
+            self.packed = bitpack.pack_random(self.keys, dynamics.network.size, words)
+        else:
+            self.packed = bitpack.pack(spins, words)
         self.longest_history = max(1, _HISTORY_BYTES // (self.packed.nbytes + 4 * self.keys.nbytes))
         self.log = SweepLog.of(self.packed, len(dynamics.sites)) if dynamics.keep_best else None
 
