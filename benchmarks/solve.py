@@ -54,7 +54,7 @@ def whole_calls(data: Path, seeds: int = 20) -> None:
     print(f"\nSecond slowest over published, geometric mean: {geometric_mean(ratios):.2f}")
 
 
-def dense(data: Path, seeds: int = 5, limit: float = 30) -> None:
+def dense(data: Path, seeds: int = 15, limit: float = 30) -> None:
     heading(f"Dense graphs, {seeds} seeds of at most {limit} s", "Graph", "Best known", "Reached", "Median s")
     for path, best in best_known(data, "numpy").items():
         graph = js.read_graph(path)

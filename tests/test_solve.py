@@ -1,5 +1,6 @@
 """`solve` and its methods. Generous time limits and targets keep these independent of the machine's speed."""
 
+import collections
 import itertools
 
 import networkx as nx
@@ -9,12 +10,13 @@ import pytest
 import truth
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.linalg import block_diag
 
 import jaxspin as js
 from jaxspin.problems import differencing
 from jaxspin.runtime.stopping import Control
-from jaxspin.solving import clusters, multilevel, plans
+from jaxspin.solving import clusters, multilevel, plans, selection
 from jaxspin.solving.compiling import paused_while_compiling
 from jaxspin.solving.lengths import Lengths
 from jaxspin.solving.reduction import Reduction
@@ -235,3 +237,70 @@ def test_compiling_does_not_use_up_the_time_limit():
     with paused_while_compiling(control):
         numba.njit(lambda x: x + 1)(1)
     assert control.used() < control.elapsed() / 2
+
+
+@given(st.integers(0, 1000), st.sampled_from([64, 512]), st.integers(1, 4))
+def test_tournaments_spread_only_better_states_and_keep_the_best(seed, replicas, tournaments):
+    random = np.random.default_rng(seed)
+    energies = random.permutation(replicas)
+    parents = selection.winners(energies, tournaments, random)
+    assert (energies[parents] <= energies).all()
+    assert (energies[parents] == 0).any()
+    assert np.bincount(parents).max() <= 2**tournaments
+    assert energies[parents].mean() < energies.mean()
+
+
+@pytest.mark.parametrize("kind", ["signs", "real", "low rank", "penalty"])
+def test_selection_ends_lower_than_as_many_independent_replicas(kind):
+    weights, bias = truth.random_network(1500, 1, "real", 0.01)
+    if kind == "penalty":  # its colder forms take several stages
+        weights[0, 1] = weights[1, 0] = 1e14
+    factors = np.ones(1500) if kind == "low rank" else None
+    network = js.Network(
+        np.sign(weights) if kind == "signs" else weights, bias * 0, factors=factors, strengths=-1
+    )
+    problem = js.Problem(network)
+    plain = js.anneal(problem, 64, 128, seed=1)
+    values = []
+    for seed in range(80):
+        search = Search(problem, Control(1, 120), None, seed, "numba")
+        search._keep(plain)
+        runs = selection.Selection(search)
+        runs.replicas = 64
+        runs._anneal(*runs._course(128), seed)
+        values.append(search.value)
+    independent = js.anneal(problem, 64 * 80, 128, seed=2).values.reshape(80, 64).min(axis=1)
+    assert stats.mannwhitneyu(values, independent, alternative="less").pvalue < truth.SIGNIFICANCE
+
+
+def test_a_run_with_selection_that_is_cut_short_still_offers_a_local_minimum(monkeypatch):
+    weights, bias = truth.random_network(300, 1, "real", 0.2)
+    search = begun(js.Problem(js.Network(weights, bias)), None)
+    search.value = None
+    monkeypatch.setattr(
+        selection, "winners", lambda energies, *_: search.control.interrupt() or np.arange(len(energies))
+    )
+    selection.Selection(search).next_round()
+    assert search.method == selection.METHOD
+    assert (search.state * (weights @ search.state + bias) >= 0).all()
+
+
+def test_selection_finds_a_planted_ground_state():
+    planted = js.generators.wishart(48, 0.75, seed=1)
+    search = begun(planted, planted.optimum())
+    runs = selection.Selection(search)
+    while runs.next_round(last=True):
+        pass
+    assert search.control.reason in ("target", "optimum")
+
+
+def test_selection_tries_longer_runs_and_restarts_those_that_they_do_not_beat():
+    runs = selection.Selection(begun(js.MaxCut(nx.random_regular_graph(4, 100, seed=1)), None))
+    runs._seconds_a_sweep = 1.0
+    spent = collections.Counter()
+    while sweeps := runs._next_length(10**6 - spent.total(), last=True):
+        runs._note(sweeps, energy=-min(sweeps, 250), seconds=sweeps)
+        spent[sweeps] += sweeps
+    assert max(spent) > 10**4
+    assert spent[250] > spent.total() / 3
+    assert 0.99 * 10**6 < spent.total() <= 10**6

@@ -75,6 +75,8 @@ class BatchRun:
     share: float = 0.0  # of the whole run's progress
     best_spins: list[np.ndarray] = field(default_factory=list, init=False)  # of each stage
     settled: bool = field(default=False, init=False)  # the last descent ended because nothing flipped
+    _loop: Loop | None = field(default=None, init=False)  # that holds the states
+    _leg: int = field(default=1, init=False)  # steps of that loop that take about `LEG_SECONDS`
 
     def spins(self) -> np.ndarray:
         """The present states."""
@@ -84,19 +86,37 @@ class BatchRun:
         """The present states, packed as bits."""
         return self.states.bits() if isinstance(self.states, Batch) else pack(self.spins())
 
+    def energies(self) -> np.ndarray:
+        """The present energy of each replica."""
+        return self.network.energy_of_bits(self.bits())[: self.keys.shape[1]]
+
     def run(self, stages: Sequence[Stage]) -> bool:
         """Run the stages until they end or the control stops them, and tell whether they ended."""
-        for index, stage in enumerate(stages):
+        for stage in stages:
             if self.control.stopped():
                 return False
-            if index == 0 or stage.loop is not stages[index - 1].loop:
-                batch = self.states = stage.loop.begin(self.states, self.keys)
+            batch = self._batch_on(stage.loop)
             finished = self._descend(batch, stage) if stage.descent else self._follow(batch, stage)
             if stage.loop.dynamics.keep_best:
                 self.best_spins.append(batch.best_spins())
             if not finished:
                 return False
         return True
+
+    def resample(self, parents: np.ndarray) -> None:
+        """Between stages, give replica k the state of replica `parents[k]`. Each keeps its random numbers."""
+        assert self._loop is not None
+        self.states = self._loop.resampled(self._batch_on(self._loop), parents, self.keys)
+
+    def _batch_on(self, loop: Loop) -> Batch:
+        """The states as a batch of this loop."""
+        if loop is not self._loop or not isinstance(self.states, Batch):
+            network = loop.dynamics.network
+            step_work = self.keys.shape[1] * loop.step * (2 + network.degree / 8 + network.rank)
+            self._leg = max(1, int(FIRST_LEG_WORK / step_work))
+            self._loop = loop
+            self.states = loop.begin(self.states, self.keys)
+        return self.states
 
     def _follow(self, batch: Batch, stage: Stage) -> bool:
         """Follow the schedule through one stage, leg by leg, and fill the trace. False if it was stopped."""
@@ -105,15 +125,13 @@ class BatchRun:
         network = dynamics.network
         update = stage.start
         stop = int(stage.stop)
-        step_work = self.keys.shape[1] * step * (2 + network.degree / 8 + network.rank)
-        steps = max(1, int(FIRST_LEG_WORK / step_work))
         if dynamics.trace_updates:
             base = self.network.coupled_energy(batch.spins())[:, None]
         while update < stop:
             if self.control.stopped():
                 return False
             began = time.perf_counter()
-            end = min(stop, update + min(steps, LONGEST_LEG) * step)
+            end = min(stop, update + min(self._leg, LONGEST_LEG) * step)
             if self.trace is None:
                 batch.advance(self._thresholds(stage, update, end), update // step)
             elif dynamics.trace_updates:
@@ -124,7 +142,7 @@ class BatchRun:
                 end = self._traced_leg(self.trace, batch, stage, update, end)
             self.control.progress += self.share * (end - update) / self.timeline.updates
             speedup = min(8, LEG_SECONDS / max(time.perf_counter() - began, 1e-9))
-            steps = math.ceil((end - update) // step * speedup)
+            self._leg = math.ceil((end - update) // step * speedup)
             update = end
         return True
 

@@ -25,7 +25,7 @@ _MENDED = 8  # states, by the problem's own means
 def rough_schedule(network: Network) -> Schedule:
     """A range of temperatures that suits most spin glasses, for when there is no time for a pilot."""
     typical = network.fixed.energy(np.median(network.fixed.typical_fields) or 1.0)
-    return Schedule.through(typical * np.array([7, 6, 5, 4, 3, 2, 1, 0, 0]) / 10)
+    return Schedule.through(typical * np.append(np.linspace(0.8, 0.08, 15), 0))
 
 
 def after_a_stop(job: Job, buffers: Buffers, count: int) -> Scored:

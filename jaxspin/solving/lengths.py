@@ -42,6 +42,16 @@ class Lengths:
         record.replicas += len(energies)
         record.lowest = np.sort(np.concatenate([record.lowest, energies]))[:_KEPT]
 
+    @property
+    def lowest(self) -> float:
+        """The lowest energy of all rounds."""
+        return min((record.lowest[0] for record in self._records.values() if record.replicas), default=np.inf)
+
+    @property
+    def seconds(self) -> float:
+        """The time of all rounds."""
+        return sum(record.seconds for record in self._records.values())
+
     def short_winner(self) -> int | None:
         """The length that does best in equal times, if that is not the longest, which wins a tie."""
         records = self._records

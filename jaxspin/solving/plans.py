@@ -11,9 +11,12 @@ from ..sampling.ladder import ladder
 from ..sampling.tempering import Tempering
 from . import multilevel, penalties
 from .reduction import Reduction
-from .search import Search
+from .search import GROWTH, Search
+from .selection import Selection
 
 TEMPERING_SWEEPS = 3000  # that the time must allow each rung, for tempering to get a try
+LEADING_SHARE = 8.0  # the time for selection over that for plain rounds, while it does better
+TRAILING_SHARE = 0.25  # and while it does not
 
 
 def by_kind(search: Search) -> None:
@@ -132,13 +135,29 @@ def _resolves(fixed: FixedPoint, problem: Problem) -> bool:
 
 
 def _anneal_or_temper(search: Search) -> None:
-    """Annealing wins on large glasses, and tempering on small rugged problems, such as penalty QUBOs."""
-    search.anneal(until=0.02)
+    """Selection wins on most glasses, cluster moves on lattices, and tempering on small rugged problems."""
+    selection = Selection(search)
+    # Where cluster moves have helped, they must get as fair a try as selection.
+    lead = LEADING_SHARE if search.method == "annealing" else 1
+    _take_turns(search, selection, lead, until=min(search.control.share_done() + 0.15, 1))
     rungs = 1.5 * np.sqrt(search.problem.size)
     if TEMPERING_SWEEPS * rungs * search.seconds_a_sweep < 0.2 * search.time_left(until=1):
-        search.anneal(until=0.3)
+        _take_turns(search, selection, lead, until=0.3)
         _temper(search, until=0.5)
+    while selection.promising and selection.next_round(last=True):
+        pass
     search.anneal(until=1)
+
+
+def _take_turns(search: Search, selection: Selection, lead: float, until: float) -> None:
+    """Alternate selection with plain rounds. While promising, it gets `lead` times as much time."""
+    while search.time_left(until):
+        promising = selection.promising
+        next_round = GROWTH * search.last_round.settings["sweeps"] * search.seconds_a_sweep
+        plain = search.lengths.seconds + next_round
+        is_owed_time = selection.seconds < (lead if promising else TRAILING_SHARE) * plain
+        if not ((is_owed_time and selection.next_round()) or search.next_round(until if promising else 1)):
+            return
 
 
 def _temper(search: Search, until: float) -> None:
@@ -149,8 +168,7 @@ def _temper(search: Search, until: float) -> None:
     if not search.time_left(until) or last.schedule is None or last.settings["schedule"] is not None:
         return
     temperatures = ladder(network, last.schedule.temperatures(101)[80], control)
-    chains = max(1, last.settings["replicas"] // control.threads)
-    tempering = Tempering(network, temperatures, chains, search.new_seed(), last.backend, control)
+    tempering = Tempering(network, temperatures, search.batch, search.new_seed(), last.backend, control)
     while search.time_left(1 if search.method == "parallel tempering" else until):
         tempering.advance(20)
         search.offer(descend(network, tempering.spins[0]), "parallel tempering")

@@ -26,6 +26,7 @@ MARGIN = 0.85  # of the time left that a round is planned to take
 ENOUGH_SWEEPS = 300  # a round that cannot have as many gives up replicas instead
 PILOT_SWEEPS = 600  # in all, of 64 replicas
 PILOTS_A_ROUND = 8  # a round that takes as long as so many pilots gets one of its own
+MOST_SPINS_AT_ONCE = 2**29  # in the batches of all threads
 TIME_FOR_A_PROOF = 1.0  # seconds
 REHEATS = (0.8, 0.6, 0.4)  # how far along the schedule an anneal from a given state begins
 
@@ -59,7 +60,7 @@ class Search:
         self.state = np.empty(0, np.int8)  # the best so far, as ±1
         self.value: Any = None
         self.method = ""
-        self._lengths = Lengths()
+        self.lengths = Lengths()
         self._may_prove = True
         self._random = np.random.default_rng(seed)
         self._lock = threading.Lock()
@@ -80,9 +81,11 @@ class Search:
         if hasattr(self, "last_round"):
             return
         sweeps = GROWTH * FEWEST_SWEEPS
-        if sweeps * self._estimate(self._replicas // self.control.threads) > min(_BRIEF, self.time_left(0.1)):
+        seconds = sweeps * self.estimate(self.batch)
+        if seconds > min(_BRIEF, self.time_left(0.1)) or self._is_a_uniform_glass:  # which needs no pilot
             sweeps = FEWEST_SWEEPS
-        self._keep(self._round(sweeps))
+        # In a brief round, further threads would mostly wait for Python.
+        self._keep(self._round(sweeps, self.batch if seconds < _BRIEF else self.replicas))
         affordable = self.problem.size <= 16 or self.control.time_limit >= TIME_FOR_A_PROOF
         wanted = affordable and not self.clamp and not self.control.stopped()
         # A larger problem may know a planted optimum, which a search must find for itself.
@@ -125,21 +128,28 @@ class Search:
 
         While a shorter length does better in the same time, most of the time goes to restarts of that.
         """
-        while left := self.time_left(until):
-            longest = self.last_round.settings["sweeps"]
-            affordable = min(int(MARGIN * left / self.seconds_a_sweep), 2**31)
-            if owed := self._lengths.owed():
-                self._restart(owed[0], min(owed[1], left))
-                continue
-            if (winner := self._lengths.short_winner()) and affordable < GROWTH**2 * longest:
-                self._restart(winner, left)  # a longer round would take too much of the rest
-                continue
-            if affordable < FEWEST_SWEEPS:
-                return
+        while self.next_round(until):
+            pass
+
+    def next_round(self, until: float) -> bool:
+        """One round of `anneal`. False if there is no time for it."""
+        left = self.time_left(until)
+        longest = self.last_round.settings["sweeps"]
+        affordable = min(int(MARGIN * left / self.seconds_a_sweep), 2**31)
+        if not left:
+            return False
+        if owed := self.lengths.owed():
+            self._restart(owed[0], min(owed[1], left))
+        elif (winner := self.lengths.short_winner()) and affordable < GROWTH**2 * longest:
+            self._restart(winner, left)  # a longer round would take too much of the rest
+        elif affordable < FEWEST_SWEEPS:
+            return False
+        else:
             final = longest >= ENOUGH_SWEEPS and affordable < 2 * GROWTH * longest
             result = self._round(affordable if final else min(GROWTH * longest, affordable))
             if not result.stopped and result.settings["sweeps"] >= longest:
                 self._keep(result)
+        return True
 
     def reheat(self, until: float) -> None:
         """Anneal the best state again through the colder part of the schedule, at ever greater length."""
@@ -150,16 +160,16 @@ class Search:
         while sweeps * self.seconds_a_sweep * len(REHEATS) < self.time_left(until):
             for share in REHEATS:
                 schedule = Schedule.through([*temperatures[round(100 * share) :], 0])
-                result = self._run(sweeps, self._replicas, schedule=schedule, initial=self.state)
+                result = self._run(sweeps, self.replicas, schedule=schedule, initial=self.state)
                 self.offer(result.best_state[None], "reheating")
-                self._improve_by_clusters(result, "reheating")
+                self.improve_by_clusters(_best_rows(result), "reheating")
             sweeps *= GROWTH
 
     def _restart(self, sweeps: int, seconds: float) -> None:
         """A round of many short anneals, which takes no longer than about so many seconds."""
         seconds = min(seconds, _LONGEST_RESTARTS)
-        replicas = min(seconds / self._lengths.seconds_a_replica(sweeps), _MOST_SPINS / self.problem.size)
-        self._round(sweeps, self._replicas * max(1, int(replicas / self._replicas)))
+        replicas = min(seconds / self.lengths.seconds_a_replica(sweeps), _MOST_SPINS / self.problem.size)
+        self._round(sweeps, self.replicas * max(1, int(replicas / self.replicas)))
 
     def _keep(self, result: Result) -> None:
         """Make a round the one that gives the statistics and the pace."""
@@ -175,11 +185,11 @@ class Search:
 
     def _round(self, sweeps: int, replicas: int | None = None) -> Result:
         """One anneal of independent replicas, followed by cluster moves on the best state."""
-        result = self._run(sweeps, replicas or self._replicas, **self._cooling(sweeps))
+        result = self._run(sweeps, replicas or self.replicas, **self._cooling(sweeps))
         self.offer(result.best_state[None], "annealing")
         if not self.control.stopped():
-            self._lengths.note(sweeps, result.energies[result.valid], result.timings["run"])
-            self._improve_by_clusters(result, "annealing")
+            self.lengths.note(sweeps, result.energies[result.valid], result.timings["run"])
+            self.improve_by_clusters(_best_rows(result), "annealing")
         return result
 
     def _run(self, sweeps: int, replicas: int, **given: Any) -> Result:
@@ -196,27 +206,25 @@ class Search:
 
     def _cooling(self, sweeps: int) -> dict[str, Any]:
         """The schedule and rule for a round: automatic, unless their pilot would cost more than it gains."""
-        pilot = PILOT_SWEEPS * self._estimate(64)
+        pilot = PILOT_SWEEPS * self.estimate(64)
         if pilot > 0.2 * self.control.time_limit:
             return {"schedule": rough_schedule(self.problem.network)}
-        brief = sweeps * self._estimate(self._replicas // self.control.threads) < PILOTS_A_ROUND * pilot
+        brief = sweeps * self.estimate(self.batch) < PILOTS_A_ROUND * pilot
         if brief and self._is_a_uniform_glass:
             return {"schedule": rough_schedule(self.problem.network), "rule": "metropolis"}
         return {}
 
-    def _improve_by_clusters(self, result: Result, method: str) -> None:
-        """Give the best state the better clusters of a round's best replicas."""
+    def improve_by_clusters(self, donors: np.ndarray, method: str) -> None:
+        """Give the best state the better clusters of some other states."""
         fixed = self.problem.network.forms[-1]
         if fixed.rank or not fixed.size or fixed.degree > clusters.DENSEST or self.clamp:
             return
-        most = 2 * result.settings["sweeps"]  # so that this is never the larger part of the work
-        donors = result.states[np.argsort(result.energies)[:most]]
         at_once = max(1, 2**22 // (fixed.couplings.nnz + fixed.size))
         state = self.state
         for first in range(0, len(donors), at_once):
             if self.control.stopped():
                 break
-            spins = np.where(donors[first : first + at_once] > 0, 1, -1).astype(np.int8)
+            spins = (donors[first : first + at_once] > 0).view(np.int8) * np.int8(2) - np.int8(1)
             state = clusters.improve(fixed, state, spins)
         self.offer(state[None], f"{method} with cluster moves")
 
@@ -229,22 +237,31 @@ class Search:
         weights = np.abs(fixed.couplings.data)
         return bool(weights.max() <= 8 * weights.mean() and np.ptp(np.log(fixed.typical_fields)) < 2)
 
+    @property
+    def replicas(self) -> int:
+        """A batch for each thread."""
+        return self.batch * self.control.threads if self.problem.size else 1
+
     @cached_property
-    def _replicas(self) -> int:
-        """A batch for each thread, as wide as the loops run cheaply and as the time limit can afford."""
+    def batch(self) -> int:
+        """The replicas of one thread: as many as the loops run cheaply and as the time limit can afford."""
         threads = self.control.threads
         time_limit = self.control.time_limit
         if not self.problem.size:
             return 1
-        replicas = threads
+        replicas = 1
         for width, narrower in (8, 1), (64, 8), (512, 64):
-            seconds = self._estimate(width)
-            cheap = seconds < 4 * self._estimate(narrower) or 10**5 * seconds < time_limit
-            if cheap and ENOUGH_SWEEPS * seconds < time_limit and width * threads * self.problem.size < 2**29:
-                replicas = width * threads
+            seconds = self.estimate(width)
+            cheap = seconds < 4 * self.estimate(narrower) or 10**5 * seconds < time_limit
+            if (
+                cheap
+                and ENOUGH_SWEEPS * seconds < time_limit
+                and width * threads * self.problem.size < MOST_SPINS_AT_ONCE
+            ):
+                replicas = width
         return replicas
 
-    def _estimate(self, width: int) -> float:
+    def estimate(self, width: int) -> float:
         """Rough seconds for one sweep of a batch of so many replicas."""
         size = self.problem.size
         return 1e-9 * size * numba.least_cost(self._dynamics, max(width, 1)) if size else 0
@@ -252,3 +269,8 @@ class Search:
     @cached_property
     def _dynamics(self) -> Dynamics:
         return Dynamics.sequential(self.problem.network.fixed, "glauber")
+
+
+def _best_rows(result: Result) -> np.ndarray:
+    """So few of a round's best states that cluster moves are never the larger part of its work."""
+    return result.states[np.argsort(result.energies)[: 2 * result.settings["sweeps"]]]
