@@ -1,12 +1,14 @@
 """What `solve` reaches in its time, beside the best known values and METIS."""
 
 import csv
+import math
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import pymetis
 from certainty import PUBLISHED_MS
 from common import arguments, heading, row, timed
+from widths import WIDTHS, at_each_width
 
 import jaxspin as js
 
@@ -39,27 +41,35 @@ def max_cut(data: Path) -> None:
             row(path.stem, f"{problem.size:,}", best, result.best, f"{1 - result.best / best:.2%}", wall)
 
 
+def calls(path: Path, best: int, seeds: int) -> list[float]:
+    """Wall seconds from a fresh problem to the best known cut, in rising order. A miss counts as infinite."""
+    graph = js.read_graph(path)
+    outcomes = (timed(js.solve, js.MaxCut(graph), 30, target=best, seed=seed) for seed in range(seeds + 1))
+    next(outcomes)  # which may compile
+    return sorted(wall if result.best >= best else math.inf for result, _, wall in outcomes)
+
+
 def whole_calls(data: Path, seeds: int = 20) -> None:
-    """From a fresh problem to the best known cut, beside the published times of special hardware."""
-    heading(f"Wall ms of a whole call, over {seeds} seeds", "Graph", "Median", "Second slowest", "Published")
+    """Beside the published times of special hardware."""
+    columns = [f"{figure}, {width}" for width in WIDTHS for figure in ("Median", "Second slowest")]
+    heading(f"Wall ms of a whole call, over {seeds} seeds", "Graph", "Published", *columns)
     cuts = best_known(data, "rudy")
     ratios = []
     for name, published in PUBLISHED_MS.items():
         path = data / "gset" / f"{name}.txt"
-        graph = js.read_rudy(path)
-        calls = [timed(js.solve, js.MaxCut(graph), target=cuts[path], seed=k) for k in range(seeds + 1)]
-        times = sorted(1000 * wall for *_, wall in calls[1:])
-        row(name, median(times), times[-2], published)
-        ratios.append(times[-2] / published)
-    print(f"\nSecond slowest over published, geometric mean: {geometric_mean(ratios):.2f}")
+        if path not in cuts:
+            return print("The instances are missing")
+        times = at_each_width(calls, path, cuts[path], seeds)
+        row(name, published, *(1000 * figure for each in times for figure in (median(each), each[-2])))
+        ratios.append([1000 * each[-2] / published for each in times])
+    means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
+    row("over published, geometric mean", "", *(cell for mean in means for cell in ("", mean)))
 
 
-def dense(data: Path, seeds: int = 15, limit: float = 30) -> None:
-    heading(f"Dense graphs, {seeds} seeds of at most {limit} s", "Graph", "Best known", "Reached", "Median s")
+def dense(data: Path, seeds: int = 15) -> None:
+    heading(f"Dense graphs: median wall seconds of {seeds} seeds", "Graph", "Best known", *WIDTHS)
     for path, best in best_known(data, "numpy").items():
-        graph = js.read_graph(path)
-        calls = [timed(js.solve, js.MaxCut(graph), limit, target=best, seed=k) for k in range(seeds)]
-        row(path.stem, best, sum(call[0].best >= best for call in calls), median(call[2] for call in calls))
+        row(path.stem, best, *map(median, at_each_width(calls, path, best, seeds)))
 
 
 def bisection(data: Path) -> None:

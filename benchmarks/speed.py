@@ -6,12 +6,9 @@ spell of the machine cannot favour one of them.
 
 import copy
 import math
-import multiprocessing
-import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -23,17 +20,12 @@ import numpy as np
 import openjij
 from common import SWEEPS, heading, parser, row, timed
 from peers import as_bqm, dwave, dwave_temperatures
+from widths import WIDTHS, process_for
 
 import jaxspin as js
-from jaxspin._base.jit import HAS_AVX2, HAS_AVX512
 
 GSET = ("G1", "G22", "G55", "G67")
 PEER_UPDATES = 5e6  # about 0.1 s on a sparse network
-ZEN_3 = {
-    "NUMBA_CPU_NAME": "znver3",
-    "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,-gfni,-avx512f",
-}
-WIDTHS = {"AVX2": ZEN_3, "AVX-512": {}} if HAS_AVX512 else {"AVX2" if HAS_AVX2 else "native": {}}
 
 _PREPARED: dict[str, js.Problem] = {}  # in each process, by the name of the work
 
@@ -48,15 +40,6 @@ class Work(NamedTuple):
     problem: js.Problem
     replicas: int
     order: str = "sequential"
-
-
-@cache
-def process_for(width: str) -> ProcessPoolExecutor:
-    """A process whose kernels are compiled for this width."""
-    process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    with mock.patch.dict(os.environ, WIDTHS[width] | {"OPENBLAS_NUM_THREADS": "1"}):
-        process.submit(int).result()  # starts it, while the environment is set
-    return process
 
 
 def nanoseconds_here(work: Work, settings: Settings) -> float:

@@ -8,12 +8,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import instances
+import networkx as nx
 import numpy as np
 import openjij
-from certainty import BEST_CUTS, Solver, best_length, cuts, hardware, latency, ours
+from certainty import BEST_CUTS, Measurement, Solver, best_length, cuts, hardware, ours
 from common import arguments, heading, row, timed
 from dwave.samplers import TabuSampler
 from peers import as_bqm, dwave
+from widths import WIDTHS, at_each_width
 
 import jaxspin as js
 
@@ -62,38 +64,49 @@ def peers(problem: js.Problem) -> dict[str, Solver]:
     return found | ({"bifurcation": bifurcation} if find_spec("simulated_bifurcation") else {})
 
 
-def compare(title: str, cases: list[tuple[str, js.Problem, float]], budget: float, target: int) -> None:
+def own_best(problem: js.Problem, goal: float, budget: float) -> Measurement:
+    return best_length(ours(problem), goal, budget)
+
+
+def compare(title: str, cases: list[tuple[str, js.Problem, float]], budget: float, rivals: int = 4) -> None:
+    """Beside the first `rivals` of the peers."""
     if not cases:
         return print(f"\n{title}: the instances are missing")
+    names = list(peers(cases[0][1]))[:rivals]
     heading(
-        f"{title}: CPU ms",
-        "Instance",
-        "Sweeps",
-        "jaxspin",
-        "Whole call, wall",
-        *peers(cases[0][1]),
-        "dwave / jaxspin",
+        f"{title}: CPU ms", "Instance", "Sweeps", *WIDTHS, *names, *(f"Ratio, {width}" for width in WIDTHS)
     )
     ratios = []
     for name, problem, goal in cases:
-        own = best_length(ours(problem), goal, budget)
+        own = at_each_width(own_best, problem, goal, budget)
         others = peers(problem)
-        theirs = [
-            best_length(solver, goal, budget * (2 if peer == "dwave" else 0.5))
-            for peer, solver in others.items()
-        ]
-        ratios.append(theirs[0].seconds / own.seconds)
-        row(name, own.length, own, latency(problem, own), *theirs, round(ratios[-1]))
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.0f} (target {target})")
+        theirs = [best_length(others[peer], goal, budget * (2 if peer == "dwave" else 0.5)) for peer in names]
+        ratios.append([theirs[0].seconds / each.seconds for each in own])
+        row(name, own[0].length, *own, *theirs, *map(round, ratios[-1]))
+    means = [round(statistics.geometric_mean(column)) for column in zip(*ratios, strict=True)]
+    row("geometric mean", *[""] * (1 + len(WIDTHS) + len(names)), *means)
+
+
+def with_goal(name: str, problem: js.Problem) -> tuple[str, js.Problem, float]:
+    """Where no optimum is published, the goal is the energy that `solve` finds."""
+    solution = js.solve(problem, 2).best_state
+    return name, problem, problem.network.energy(np.where(solution > 0, 1, -1))
 
 
 def g_set(data: Path) -> None:
     four = {name: BEST_CUTS[name] for name in ("G1", "G6", "G11", "G43")}
-    compare("G-set", list(cuts(data / "gset", four, ".txt")), 1, 200)
+    compare("G-set", list(cuts(data / "gset", four, ".txt")), 1)
+
+
+def g_set_families(data: Path) -> None:
+    """Random graphs of the same size as G1 to G5, and as G43 to G47."""
+    for family, size, edges in ("G1", 800, 19_176), ("G43", 1000, 9990):
+        graphs = [nx.gnm_random_graph(size, edges, seed) for seed in range(3)]
+        cases = [with_goal(f"seed {seed}", js.MaxCut(graph)) for seed, graph in enumerate(graphs)]
+        compare(f"Like {family}", cases, 1, rivals=1)
 
 
 def other_families(data: Path) -> None:
-    """Where no optimum is published, the goal is what `solve` finds."""
     cases = list(cuts(data / "biqmac", BIQ_MAC_CUTS))
     for name, problem in [
         ("dense 200, Gaussian", instances.dense_glass(200, "gaussian", seed=11)),
@@ -101,12 +114,11 @@ def other_families(data: Path) -> None:
         ("one-hot tour", instances.tour(8, seed=11)),
         ("independent set", instances.independent_set(200, 8, 12, seed=11)),
     ]:
-        solution = js.solve(problem, 2).best_state
-        cases.append((name, problem, problem.network.energy(np.where(solution > 0, 1, -1))))
-    compare("Other families", cases, 0.3, 20)
+        cases.append(with_goal(name, problem))
+    compare("Other families", cases, 0.3)
 
 
-SECTIONS = {section.__name__: section for section in (g_set, other_families, hardware)}
+SECTIONS = {section.__name__: section for section in (g_set, g_set_families, other_families, hardware)}
 
 if __name__ == "__main__":
     options = arguments(__doc__, SECTIONS)
