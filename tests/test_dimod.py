@@ -237,7 +237,7 @@ def only_brief(monkeypatch):
     monkeypatch.setattr(brief, "is_brief", lambda *job: True)
     monkeypatch.setattr(brief, "_LEG_WORK", 0)
     monkeypatch.setattr(brief, "_LEAST_LEG", 2)
-    monkeypatch.setattr(js.dimod, "anneal", None)
+    monkeypatch.setattr(js.dimod.reads, "anneal", None)
 
 
 @pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
