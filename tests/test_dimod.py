@@ -321,3 +321,14 @@ def test_biases_that_are_not_finite_are_refused(bad):
     for bqm in dimod.BQM({0: bad, 1: 1}, {}, 0, "SPIN"), dimod.BQM({0: 1}, {}, bad, "SPIN"):
         with pytest.raises(ValueError, match="must be finite"):
             OURS.sample(bqm)
+
+
+@pytest.mark.parametrize("penalty", [10, 1e3, 1e9])
+def test_brief_reads_cool_the_costs_beneath_a_penalty_as_well_as_the_pilot(penalty):
+    rng = np.random.default_rng(1)
+    conflicts = np.triu(rng.random((200, 200)) < 0.1, 1)
+    bqm = dimod.BQM(penalty * conflicts - np.eye(200), "BINARY")
+    single = [SimulatedAnnealingSampler().sample(bqm, seed=seed).first.energy for seed in range(100)]
+    piloted = js.anneal(bqm, 400, seed=1).values
+    error = np.sqrt(np.var(single) / 100 + piloted.var() / 400)
+    assert np.mean(single) < piloted.mean() + 0.25 + 4 * error  # a quarter of a vertex, of about 37

@@ -32,6 +32,9 @@ _NO_SWEEPS = np.empty(0, np.float32)
 _BY_NUMBER = np.linspace(0, 1, 16)
 _BY_STRENGTH = (np.arange(8) + 0.5) / 8
 _BY_SCALE = np.linspace(-0.2, 1, 8)  # and a little below the smallest, since other minima have other gaps
+_PENALTY_RATIO = 6  # of a spin's typical field from couplings over its own field, if only a cost holds it
+_LEAST_COSTS = 0.025  # the share of the spins that must be held so
+_BY_COST = np.linspace(1, 2.2, 128)  # times their mean field. These get four fifths of the time
 _FREEZING = np.geomspace(0.06, 0.38, 8)  # the temperatures at which a spin freezes, as shares of its gap
 
 
@@ -77,26 +80,38 @@ def estimated_temperatures(network: FixedPoint) -> np.ndarray:
     """A schedule, as temperatures at equal steps of time.
 
     A spin's *gap* is what its flip costs in a local minimum, and it freezes somewhat below that temperature.
-    Half of the time is shared equally among the spins, and a quarter by the size of their gaps. The last
-    quarter is spread over all scales from the largest gap to the smallest.
+    Gaps far below their spins' couplings are costs beneath a penalty, and get most of the time.
     """
     size = network.size
     spins = _PROBE_START[:, :size].copy() if size <= _PROBE_START.size else random_spins(_PROBE_KEYS, size)
     fields = np.abs(brief.run(network, spins, _PROBE_KEYS, _NO_SWEEPS, descent=True))
     starts = network.couplings.indptr
     # A spin without couplings needs no annealing. Failing that, as on a plateau, the weights give the scale.
-    fields = fields[(starts[1:] > starts[:-1]) & (fields > 0)]
-    if not len(fields):
-        fields = network.reaches[network.reaches > 0]
-    fields.sort()
+    counted = (starts[1:] > starts[:-1]) & (fields > 0)
+    sizes = _lingering(fields[counted] if counted.any() else network.reaches[network.reaches > 0])
+    costs = fields[counted & _held_by_a_cost(network, fields)]
+    if len(costs) >= max(3, _LEAST_COSTS * size):
+        sizes = np.concatenate([sizes, _BY_COST * costs.mean()])
+    gaps = network.energy(2 * sizes)
+    temperatures = (gaps[:, None] * _FREEZING).ravel()
+    temperatures.sort()
+    return temperatures[::-1]
+
+
+def _held_by_a_cost(network: FixedPoint, fields: np.ndarray) -> np.ndarray:
+    """The spins whose couplings cancel a far larger bias, as those of a penalty that is met do."""
+    typical = np.sqrt(csr.row_sums(network.couplings, np.square(network.couplings.data, dtype=float)))
+    return (_PENALTY_RATIO * fields < typical) & (np.abs(network.bias) > 1.4 * typical)
+
+
+def _lingering(fields: np.ndarray) -> np.ndarray:
+    """Sizes of field that get equal times: half for the spins alike, a quarter by size, a quarter by scale."""
+    fields = np.sort(fields)
     strengths = fields.cumsum()
     by_number = fields[(_BY_NUMBER * (len(fields) - 1) + 0.5).astype(int)]
     by_strength = fields[strengths.searchsorted(_BY_STRENGTH * strengths[-1])]
     by_scale = fields[0] * (fields[-1] / fields[0]) ** _BY_SCALE
-    gaps = network.energy(2 * np.concatenate([by_number, by_strength, by_scale]))
-    temperatures = (gaps[:, None] * _FREEZING).ravel()
-    temperatures.sort()
-    return temperatures[::-1]
+    return np.concatenate([by_number, by_strength, by_scale])
 
 
 def estimated_rule(network: FixedPoint, order: str) -> str:
