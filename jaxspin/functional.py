@@ -13,7 +13,7 @@ Examples:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import jax
@@ -59,11 +59,13 @@ class Sampler:
         model: The network in integers, with the rule and the order, as JAX arrays.
         unit: The energy of one integer unit.
         constant: The part of the energy that no spin changes.
+        cold: Whether every step is at T = 0, which makes either of the other rules Hopfield's.
     """
 
     model: replica.NetworkArrays
     unit: jax.Array
     constant: jax.Array
+    cold: bool = field(metadata={"static": True})  # not a subclass, which `jax.jit` may take for its base
 
     def init(self, key: jax.Array, spins: ArrayLike | Sequence[int] | None = None) -> State:
         """Start one replica. Use `jax.vmap` for many.
@@ -82,16 +84,20 @@ class Sampler:
             raise ValueError(f"spins must have shape ({size},), not {values.shape}")
         return State(*replica.Spins.of(self.model, values), key, jnp.uint32(0), jnp.uint32(0))
 
-    def step(self, state: State, temperature: ArrayLike) -> State:
+    def step(self, state: State, temperature: ArrayLike | None = None) -> State:
         """Make one single-spin update. A sweep is as many steps as there are spins.
 
         Args:
             state: One replica.
-            temperature: In the units of the energy. The "hopfield" rule ignores it.
+            temperature: In the units of the energy. The "hopfield" rule ignores it, and needs none.
 
         Returns:
             The state after the update.
         """
+        if self.cold:
+            temperature = 0.0
+        if temperature is None:
+            raise TypeError("step needs a temperature, unless the rule is 'hopfield'")
         site, noise = replica.draw(self.model, state.key, state.sweep, state.position)
         limit = noise * jnp.asarray(temperature / self.unit / 2, jnp.float32)
         spins, _, _ = replica.update(self.model, replica.Spins(state.spins, state.overlaps), site, limit)
@@ -151,19 +157,8 @@ def sampler(problem: Problem | Network, rule: str = "glauber", order: str = "seq
     model = jax.device_put(
         replica.NetworkArrays.of(Dynamics(fixed, sites, rules.SOFTNESS[rule], order == "random"))
     )
-    kind = _HopfieldSampler if rule == "hopfield" else Sampler
-    return kind(
-        model, jnp.asarray(fixed.energy(1)), jnp.asarray(network.terms.over_spins()[3] + network.constant)
-    )
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class _HopfieldSampler(Sampler):
-    """The sampler for Hopfield's rule, which is either of the others at T = 0."""
-
-    def step(self, state: State, temperature: ArrayLike = 0) -> State:
-        return super().step(state, 0.0)
+    constant = network.terms.over_spins()[3] + network.constant
+    return Sampler(model, jnp.asarray(fixed.energy(1)), jnp.asarray(constant), cold=rule == "hopfield")
 
 
 def keys(seed: Seed, replicas: int) -> jax.Array:

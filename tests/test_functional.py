@@ -54,3 +54,13 @@ def test_large_integers_are_refused_outside_64_bit_mode():
 def test_a_run_leaves_the_global_settings_alone():
     js.anneal(js.Partition([2**40, 2**40 + 1, 3]), 4, 5, backend="jax")
     assert jnp.ones(1).dtype == jnp.float32
+
+
+def test_a_compiled_function_cannot_take_one_rule_for_another():
+    network = js.Network([[0, 1], [1, 0]])
+    warm, cold = (functional.sampler(network, rule) for rule in ("glauber", "hopfield"))
+    assert jax.tree.structure(warm) != jax.tree.structure(cold)
+    state = cold.init(jax.random.key(0), [1, -1])
+    assert cold.step(state).spins.tolist() == [-1, -1]
+    with pytest.raises(TypeError, match="needs a temperature"):
+        warm.step(state)

@@ -105,7 +105,7 @@ def _held_by_a_cost(network: FixedPoint, fields: np.ndarray) -> np.ndarray:
 
 
 def _lingering(fields: np.ndarray) -> np.ndarray:
-    """Sizes of field that get equal times: half for the spins alike, a quarter by size, a quarter by scale."""
+    """Fields that get equal times: half for the spins alike, a quarter by size, and a quarter by scale."""
     fields = np.sort(fields)
     strengths = fields.cumsum()
     by_number = fields[(_BY_NUMBER * (len(fields) - 1) + 0.5).astype(int)]
