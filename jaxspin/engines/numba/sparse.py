@@ -91,16 +91,26 @@ def _fresh_mask(word: uint64) -> Array:
 
 @inline
 def _follow_energy(
-    best: _Best, group: int, position: int, flips: uint64, stability: Array, low_rank: Array
+    best: _Best,
+    group: int,
+    position: int,
+    flips: uint64,
+    stability: Array,
+    low_rank: LowRank,
+    overlaps: np.ndarray,
 ) -> None:
     """Note which lanes flipped, and which of them set a record."""
     lane = group * LANES
-    excess = load(best.excess, lane, LANES)
-    excess = where(mask_of(flips), excess + stability.astype(int64), excess)
-    best_low_rank = load(best.low_rank, lane, LANES)
-    records = word_of(excess.astype(float64) * 2.0 < best_low_rank - low_rank) & flips
-    store(best.excess, lane, where(mask_of(records), 0, excess))
-    store(best.low_rank, lane, where(mask_of(records), low_rank, best_low_rank))
+    excess = load(best.excess, lane, LANES) + where(mask_of(flips), stability, 0).astype(int64)
+    if len(low_rank.strengths) == 0:
+        records = word_of(excess < 0)
+        store(best.excess, lane, where(excess < 0, 0, excess))
+    else:
+        energy = _low_rank_energy(low_rank.strengths, overlaps)
+        best_energy = load(best.low_rank, lane, LANES)
+        records = word_of(excess.astype(float64) * 2.0 < best_energy - energy) & flips
+        store(best.excess, lane, where(mask_of(records), 0, excess))
+        store(best.low_rank, lane, where(mask_of(records), energy, best_energy))
     best.log.flips[position, 0] = flips
     best.log.records[position, 0] = records
 
@@ -164,8 +174,7 @@ def _sweep(
                             store(overlaps, k * LANES, where(_fresh_mask(flips), overlap - change, overlap))
                     words[site, 0] = word ^ flips
                     if best is not None:
-                        energy = _low_rank_energy(strengths, overlaps)
-                        _follow_energy(best, group, start + ahead, flips, coupled, energy)
+                        _follow_energy(best, group, start + ahead, flips, coupled, low_rank, overlaps)
             if best is not None:
                 _log_sweep(best.log, group, sites)
             remember(history, step, group, words)
