@@ -165,7 +165,7 @@ def test_a_suffix_decides_between_two_readings(tmp_path):
         ("p edge 3 1\ne 1 2\nq 1\n", ", line 3: 'q 1' does not belong"),
         ("%%MatrixMarket matrix coordinate complex general\n2 2 0\n", ", line 1: .* found 'complex'"),
         ("p qubo 0 2 0 1\n0 1 1\n", " looks like qbsolv"),
-        (gzip.compress(LINES.encode())[:-9], " is a damaged compressed file"),
+        (gzip.compress(LINES.encode(), mtime=0)[:-9], " is a damaged compressed file"),
     ],
 )
 def test_ambiguous_and_wrong_files(saved, content, message):
