@@ -302,5 +302,5 @@ def test_selection_tries_longer_runs_and_restarts_those_that_they_do_not_beat():
         runs._note(sweeps, energy=-min(sweeps, 250), seconds=sweeps)
         spent[sweeps] += sweeps
     assert max(spent) > 10**4
-    assert spent[250] > spent.total() / 3
+    assert spent[625] > spent.total() / 3
     assert 0.99 * 10**6 < spent.total() <= 10**6

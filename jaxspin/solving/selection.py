@@ -33,7 +33,7 @@ _DONORS = 4  # of a run, for cluster moves. Its replicas are much alike
 
 
 class Selection:
-    """Rounds of growing length, and restarts of the shortest that has done as well as any."""
+    """Rounds of growing length, and restarts once longer rounds gain nothing."""
 
     def __init__(self, search: Search) -> None:
         self.search = search
@@ -80,14 +80,15 @@ class Selection:
     def _next_length(self, seconds: float, last: bool) -> int:
         """The sweeps of the next round, or 0 if none is worth this much time.
 
-        A longer run may only fall more surely into the same wide valley. So a length that the longer ones
-        have not beaten gets twice their time.
+        A longer run may only fall more surely into the same wide valley. So where the longer ones have not
+        beaten a length, restarts get twice their time. They take the next length, since that one had luck.
         """
         affordable = min(int(MARGIN * seconds / (self._seconds_a_sweep or math.inf)), 2**31)
         longer = int(_LENGTHENING * self._longest)
-        owed = self._seconds[self._unbeaten] < 2 * self._seconds[self._longest]
-        if affordable < longer or (owed and self._unbeaten < self._longest):
-            return self._unbeaten if FEWEST_SWEEPS < self._unbeaten <= affordable else 0
+        restart = min(int(_LENGTHENING * self._unbeaten), self._longest)
+        owed = self._seconds[restart] < 2 * self._seconds[self._longest]
+        if affordable < longer or (owed and restart < self._longest):
+            return next((n for n in (restart, self._unbeaten) if FEWEST_SWEEPS < n <= affordable), 0)
         return affordable if last and affordable < (1 + _LENGTHENING) * longer else longer
 
     def _note(self, sweeps: int, energy: float, seconds: float) -> None:
