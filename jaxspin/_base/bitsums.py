@@ -51,6 +51,8 @@ class Terms:
     @cached_property
     def in_all_columns(self) -> np.ndarray:
         """The weights, with zeros for a missing column."""
+        if self.weights.shape[1] == COLUMNS:
+            return np.ascontiguousarray(self.weights)
         weights = np.zeros((len(self.weights), COLUMNS), int64)
         weights[:, : self.weights.shape[1]] = self.weights
         return weights

@@ -111,7 +111,7 @@ class Quadratic:
                 exponents.append(max(math.frexp(checks.absolute_sum(rest))[1] - 61, -1074))
                 columns.append(np.trunc(np.ldexp(rest, -exponents[-1])))
                 rest = rest - np.ldexp(columns[-1], exponents[-1])
-            parts.append((bitsums.Terms(ends, np.array(columns, np.int64).T, both), exponents))
+            parts.append((bitsums.Terms(ends, np.stack(columns, axis=1).astype(np.int64), both), exponents))
             ends = ends.compress(rest != 0, axis=0)
             rest = rest[rest != 0]
         return parts

@@ -162,7 +162,7 @@ class Search:
                 schedule = Schedule.through([*temperatures[round(100 * share) :], 0])
                 result = self._run(sweeps, self.replicas, schedule=schedule, initial=self.state)
                 self.offer(result.best_state[None], "reheating")
-                self.improve_by_clusters(_best_rows(result), "reheating")
+                self._take_clusters_of(result, "reheating")
             sweeps *= GROWTH
 
     def _restart(self, sweeps: int, seconds: float) -> None:
@@ -189,7 +189,7 @@ class Search:
         self.offer(result.best_state[None], "annealing")
         if not self.control.stopped():
             self.lengths.note(sweeps, result.energies[result.valid], result.timings["run"])
-            self.improve_by_clusters(_best_rows(result), "annealing")
+            self._take_clusters_of(result, "annealing")
         return result
 
     def _run(self, sweeps: int, replicas: int, **given: Any) -> Result:
@@ -216,9 +216,9 @@ class Search:
 
     def improve_by_clusters(self, donors: np.ndarray, method: str) -> None:
         """Give the best state the better clusters of some other states."""
-        fixed = self.problem.network.forms[-1]
-        if fixed.rank or not fixed.size or fixed.degree > clusters.DENSEST or self.clamp:
+        if not self._allows_cluster_moves:
             return
+        fixed = self.problem.network.forms[-1]
         at_once = max(1, 2**22 // (fixed.couplings.nnz + fixed.size))
         state = self.state
         for first in range(0, len(donors), at_once):
@@ -227,6 +227,17 @@ class Search:
             spins = (donors[first : first + at_once] > 0).view(np.int8) * np.int8(2) - np.int8(1)
             state = clusters.improve(fixed, state, spins)
         self.offer(state[None], f"{method} with cluster moves")
+
+    def _take_clusters_of(self, result: Result, method: str) -> None:
+        """The same from a round's best replicas: so few that this is never the larger part of its work."""
+        if self._allows_cluster_moves:
+            best = np.argsort(result.energies)[: 2 * result.settings["sweeps"]]
+            self.improve_by_clusters(result.states[best], method)
+
+    @property
+    def _allows_cluster_moves(self) -> bool:
+        fixed = self.problem.network.forms[-1]
+        return not (fixed.rank or not fixed.size or fixed.degree > clusters.DENSEST or self.clamp)
 
     @cached_property
     def _is_a_uniform_glass(self) -> bool:
@@ -269,8 +280,3 @@ class Search:
     @cached_property
     def _dynamics(self) -> Dynamics:
         return Dynamics.sequential(self.problem.network.fixed, "glauber")
-
-
-def _best_rows(result: Result) -> np.ndarray:
-    """So few of a round's best states that cluster moves are never the larger part of its work."""
-    return result.states[np.argsort(result.energies)[: 2 * result.settings["sweeps"]]]
