@@ -20,12 +20,13 @@ _SECONDS = 0.02  # by the loops' estimates, so that the answer does not depend o
 _FEWEST_SWEEPS = 9
 _MOST_SWEEPS = 90
 _MENDED = 8  # states, by the problem's own means
+_WITH_A_COLD_END = np.array([7, 6, 5, 4, 3, 2, 1, 0, 0]) / 10  # which costs beneath a penalty need
 
 
-def rough_schedule(network: Network) -> Schedule:
-    """A range of temperatures that suits most spin glasses, for when there is no time for a pilot."""
+def rough_schedule(network: Network, shares: np.ndarray = _WITH_A_COLD_END) -> Schedule:
+    """Temperatures as shares of the typical field, for when there is no time for a pilot."""
     typical = network.fixed.energy(np.median(network.fixed.typical_fields) or 1.0)
-    return Schedule.through(typical * np.append(np.linspace(0.8, 0.08, 15), 0))
+    return Schedule.through(typical * shares)
 
 
 def after_a_stop(job: Job, buffers: Buffers, count: int) -> Scored:

@@ -33,6 +33,7 @@ REHEATS = (0.8, 0.6, 0.4)  # how far along the schedule an anneal from a given s
 _BRIEF = 0.01  # seconds: the set-up of a round takes a good part of this
 _LONGEST_RESTARTS = 0.5  # seconds, of one round
 _MOST_SPINS = 2**25  # in all replicas of a round of restarts
+_FOR_A_GLASS = np.append(np.linspace(0.8, 0.08, 15), 0)  # temperatures, as shares of the typical field
 
 Listener = Callable[[np.ndarray, str], None]
 
@@ -211,7 +212,7 @@ class Search:
             return {"schedule": rough_schedule(self.problem.network)}
         brief = sweeps * self.estimate(self.batch) < PILOTS_A_ROUND * pilot
         if brief and self._is_a_uniform_glass:
-            return {"schedule": rough_schedule(self.problem.network), "rule": "metropolis"}
+            return {"schedule": rough_schedule(self.problem.network, _FOR_A_GLASS), "rule": "metropolis"}
         return {}
 
     def improve_by_clusters(self, donors: np.ndarray, method: str) -> None:
